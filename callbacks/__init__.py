@@ -1,0 +1,1 @@
+"""Scores and figures, drawn during training and after it."""

@@ -1,0 +1,54 @@
+"""Whether a seedling generator copies its training images."""
+
+import torch
+from torch import Tensor
+
+from plantsynth.imaging.grids import grid
+from plantsynth.imaging.plants import Plants
+from plantsynth.imaging.tensors import to_pixels
+from plantsynth.metrics.diversity import nearest_neighbours
+from plantsynth.sampling import BATCH_SIZE
+from plantsynth.training.evaluation import Evaluation, Scene
+from plantsynth.training.ranks import batches, sharded
+from plantsynth.training.roles import PlantSampler
+
+from .samples import scored_samples
+
+SHOWN = 12
+
+
+class Neighbours(Evaluation[PlantSampler, Plants]):
+    """`neighbour_ratio` is the samples' median distance to the nearest training image, at any
+    turn, over that of unseen real images. Near 1 is right; near 0 is copying."""
+
+    def __init__(self, count: int) -> None:
+        self.most = count
+
+    def evaluate(self, scene: Scene[PlantSampler, Plants]) -> dict[str, float]:
+        if not scene.final:
+            return {}
+        model, data = scene.model, scene.data
+        each = min(*data.test.counts(), max(1, self.most // len(model.classes)))
+        unseen = data.test.balanced(each)
+        training = torch.cat([data.train.images(rows) for rows in batches(len(data.train), 256)])
+        training = training.to(model.device)
+
+        def search(rows: slice) -> tuple[Tensor, ...]:
+            samples, real = scored_samples(scene, rows), unseen.images(rows).to(model.device)
+            distances, indices = nearest_neighbours(torch.cat([samples, real]), training)
+            return samples.cpu(), indices.chunk(2)[0], *distances.chunk(2)
+
+        found = sharded("nearest neighbours", search, batches(len(unseen), BATCH_SIZE))
+        samples, indices, of_samples, of_real = map(torch.cat, zip(*found, strict=True))
+
+        rows, names = [], []
+        for name, shown in (("sample", slice(SHOWN)), ("closest sample", of_samples.argsort()[:SHOWN])):
+            rows += [to_pixels(samples[shown]), to_pixels(training[indices[shown]])]
+            names += [name, "its nearest\ntraining image"]
+        scene.log.picture("neighbours", grid(rows, names))
+        scene.notes["neighbour_count"] = len(unseen)
+        return {
+            "test/neighbour_distance": of_samples.median().item(),
+            "test/neighbour_distance_real": of_real.median().item(),
+            "test/neighbour_ratio": (of_samples.median() / of_real.median()).item(),
+        }

@@ -1,0 +1,28 @@
+"""The one stream of samples that all of a seedling generator's scores are measured on."""
+
+import torch
+from torch import Tensor
+
+from plantsynth.imaging.plants import Plants
+from plantsynth.imaging.tensors import to_bytes, to_signed
+from plantsynth.sampling import BATCH_SIZE, sample
+from plantsynth.training.evaluation import Scene
+from plantsynth.training.roles import PlantSampler
+
+KEPT_SAMPLES = 4096  # later ones are only streamed past the judge
+
+
+def scored_labels(model: PlantSampler, rows: slice) -> Tensor:
+    return torch.arange(rows.start, rows.stop) % len(model.classes)
+
+
+def scored_samples(scene: Scene[PlantSampler, Plants], rows: slice) -> Tensor:
+    """One batch, or the start of one, rounded to bytes as a saved image would be."""
+    key = "samples", rows.start
+    pixels = scene.shared.get(key)
+    if pixels is None:
+        labels = scored_labels(scene.model, slice(rows.start, rows.start + BATCH_SIZE))
+        pixels = to_bytes(sample(scene.model, labels, "scored", rows.start).images)
+        if rows.start < KEPT_SAMPLES:
+            scene.shared[key] = pixels
+    return to_signed(pixels[: rows.stop - rows.start])

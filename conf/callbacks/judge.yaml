@@ -1,0 +1,2 @@
+recognition:
+  _target_: plantsynth.callbacks.recognition.RealRecognition

@@ -1,0 +1,7 @@
+samples:
+  _target_: plantsynth.callbacks.root_samples.RootSamples
+  count: 10
+fid_kid:
+  _target_: plantsynth.callbacks.fid_kid.RootFidKid
+  extractor: ${extractor}
+  count: ${by_preset:1000,400,12} # at most

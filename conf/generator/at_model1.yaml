@@ -1,0 +1,4 @@
+defaults:
+  - model1
+
+atrous: true

@@ -1,0 +1,4 @@
+defaults:
+  - model3
+
+atrous: true

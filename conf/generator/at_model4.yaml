@@ -1,0 +1,4 @@
+defaults:
+  - model4
+
+atrous: true

@@ -1,0 +1,11 @@
+# CycleGAN's own generator. The paper's other ten change its switches.
+_target_: plantsynth.networks.root_generator.RootGenerator
+_partial_: true
+width: ${by_preset:64,16,2}
+downsamplings: 2
+skips: false # each through CBAM
+pixel_shuffle: false
+atrous: false
+shared_block: false # one set of weights for all the residual steps
+residual_steps: ${by_preset:9,9,2}
+leak: 0.0 # of the residual block's ReLU

@@ -1,0 +1,8 @@
+defaults:
+  - model0
+
+shared_block: true
+downsamplings: 4
+skips: true
+pixel_shuffle: true
+leak: 0.01

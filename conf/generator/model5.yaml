@@ -1,0 +1,7 @@
+defaults:
+  - model0
+
+shared_block: true
+downsamplings: 4
+pixel_shuffle: true
+leak: 0.01

@@ -1,0 +1,5 @@
+defaults:
+  - model0
+
+shared_block: true
+pixel_shuffle: true

@@ -1,0 +1,1 @@
+name: csv # the run folder alone

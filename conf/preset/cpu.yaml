@@ -1,0 +1,1 @@
+name: cpu # a useful result on two cores in minutes

@@ -1,0 +1,1 @@
+name: tiny # seconds, for tests; downloads nothing

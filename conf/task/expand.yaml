@@ -1,0 +1,18 @@
+# @package _global_
+defaults:
+  - /composite: blend
+
+task:
+  name: expand
+  _target_: plantsynth.tasks.expand.expand
+  repeatable: false
+
+checkpoint: null # without one, real roots are cut out of the labelled folder `masks`
+masks: ??? # a mask, a folder of masks, or a labelled folder
+soils: ??? # tiles, scans, or a labelled folder
+count: 1000
+part: train # leaves out what the generator held out; or test, or all
+tile: null # the generator's, or else 256
+scale: null # of the masks; the generator's, or else 1
+soil_scale: null # as `scale`
+root_colour: auto

@@ -1,0 +1,5 @@
+# @package _global_
+task:
+  name: train
+  _target_: plantsynth.tasks.train.train
+  repeatable: false

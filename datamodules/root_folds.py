@@ -1,0 +1,136 @@
+"""Labelled root images, split into folds before they are cut into tiles."""
+
+from abc import ABC
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from plantsynth.errors import UserError, check_count, check_range
+from plantsynth.imaging.grids import grid
+from plantsynth.imaging.masks import mask_picture
+from plantsynth.imaging.scans import Region, load_labelled
+from plantsynth.imaging.tiles import Tile, rooted_tiles, soil_colour, spread
+from plantsynth.progress import say
+from plantsynth.provenance import Footprint
+from plantsynth.randomness import numpy_rng
+from plantsynth.synthetic import is_synthetic
+from plantsynth.training.data import SplitData
+
+from .folds import fold_of_groups, group_names
+
+
+class RootFolds(SplitData[list[Region]], ABC):
+    def __init__(
+        self,
+        tile: int,
+        scale: float,
+        group: str,
+        folds: int,
+        fold: int,
+        split_seed: int,
+        train_share: float,
+        root_colour: str,
+        **common: Any,
+    ) -> None:
+        super().__init__(**common)
+        check_count("data.tile", tile, 32, 4096)
+        check_count("data.folds", folds, 2)
+        check_count("fold", fold, 0, folds - 1)
+        check_range("data.train_share", train_share, 0.001, 1)
+        self.tile, self.scale, self.root_colour = tile, scale, root_colour
+        self.group, self.folds, self.fold, self.split_seed = str(group), folds, fold, split_seed
+        self.train_share = train_share
+
+    def load(self, trained_on: Footprint | None = None) -> None:
+        if is_synthetic(self.root):
+            if trained_on is None:
+                raise UserError(f"{self.root} is synthetic; pass it as data.synthetic instead")
+            self.test_name = "synthetic_test"
+        self.images = load_labelled(self.root, self.scale, self.root_colour)
+        if trained_on is not None and not any(trained_on.touches(r.spans()) for r in self.images):
+            self.train, self.test, self.grouped_by = [], self.images, "nothing: all is test data"
+            self.assigned = [(image, "", self.fold) for image in self.images]
+            return
+        self.assigned = self._assign()
+        self.train = [region for region, _, fold in self.assigned if fold != self.fold]
+        self.test = [region for region, _, fold in self.assigned if fold == self.fold]
+        self.train = self._shrunk(self.train)
+        if trained_on is not None and any(trained_on.touches(r.spans()) for r in self.test):
+            raise UserError(f"the model trained on images in fold {self.fold} of {self.root}")
+        if not self.rooted:
+            raise UserError(f"the training masks in {self.root} show no roots")
+        say(
+            f"{len(self.images)} image(s), split by {self.grouped_by}: fold {self.fold} "
+            f"holds out {len(self.test)} and trains on {len(self.train)}"
+        )
+
+    def _assign(self) -> list[tuple[Region, str, int]]:
+        """Each region with its group and fold. Of identical images, the first alone is kept."""
+        images = list({image.layer.digest: image for image in reversed(self.images)}.values())[::-1]
+        if self.group == "region" or (self.group == "auto" and len(images) == 1):
+            self.grouped_by = "region"
+            if min(image.shape[0] for image in images) < self.folds * self.tile // 2:
+                raise UserError(
+                    f"an image in {self.root} is too short for {self.folds} bands of "
+                    f"{self.tile} px tiles; lower data.folds or data.tile"
+                )
+            bands = [enumerate(image.bands(self.folds)) for image in images]
+            return [(band, f"band {fold}", fold) for each in bands for fold, band in each]
+        files = [image.layer.path.relative_to(self.root) for image in images]
+        names, self.grouped_by = group_names(files, self.group, self.folds)
+        fold_of = fold_of_groups(names, self.folds, self.split_seed)
+        return [(image, name, fold_of[name]) for image, name in zip(images, names, strict=True)]
+
+    def _shrunk(self, regions: list[Region]) -> list[Region]:
+        """Fewer whole regions, as for someone who has labelled fewer."""
+        order = numpy_rng("share", self.split_seed).permutation(len(regions))
+        kept = sorted(order[: max(1, round(self.train_share * len(regions)))])
+        return [regions[index] for index in kept]
+
+    @cached_property
+    def rooted(self) -> list[Tile]:
+        return rooted_tiles(self.train, self.tile)
+
+    def facts(self) -> dict[str, Any]:
+        return {"tile": self.tile, "scale": self.scale, "soil_colour": soil_colour(self.rooted)}
+
+    def summary(self) -> dict[str, Any]:
+        masks = [image.mask for image in self.images if image.mask]
+        areas = [mask.shape[0] * mask.shape[1] for mask in masks]
+        return {
+            "images": len(self.images),
+            "root_share": float(np.average([mask.root_share for mask in masks], weights=areas)),
+            "grouped_by": self.grouped_by,
+            "groups": len({group for _, group, _ in self.assigned}),
+            "train_regions": len(self.train),
+            "test_regions": len(self.test),
+            "train_tiles_with_root": len(self.rooted),
+        }
+
+    def splits(self) -> dict[str, Any]:
+        def listed(part: list[Region]) -> list[dict[str, Any]]:
+            chosen = set(part)
+            return [
+                {
+                    "file": region.layer.path.relative_to(self.root).as_posix(),
+                    "rows": [region.top, region.bottom],
+                    "group": group,
+                    "fold": fold,
+                }
+                for region, group, fold in self.assigned
+                if region in chosen
+            ]
+
+        return {"fold": self.fold, "train": listed(self.train), "test": listed(self.test)}
+
+    def seen(self) -> Footprint:
+        return Footprint(span for region in self.train for span in region.spans())
+
+    def held_out(self) -> Footprint:
+        return Footprint(span for region in self.test for span in region.spans())
+
+    def previews(self) -> dict[str, Any]:
+        tiles = spread(self.rooted, 10)
+        rows = [[tile.pixels() for tile in tiles], [mask_picture(tile.labels()) for tile in tiles]]
+        return {"data": grid(rows, ["image", "mask"])}

@@ -1,0 +1,107 @@
+"""Tiles for a segmenter: real ones, and any share of synthetic ones."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from plantsynth.errors import UserError, check_choice, check_range
+from plantsynth.imaging.augment import recolour
+from plantsynth.imaging.composite import log_uniform
+from plantsynth.imaging.grids import grid
+from plantsynth.imaging.io import Pixels, resize
+from plantsynth.imaging.masks import mask_picture, resize_labels
+from plantsynth.imaging.tensors import to_signed
+from plantsynth.imaging.tiles import Tile, survey, turned
+from plantsynth.provenance import Footprint
+from plantsynth.randomness import numpy_rng, shuffled_stream
+from plantsynth.training.module import Batch
+
+from .root_folds import RootFolds
+from .synthetic_tiles import FreshTiles, SavedTiles
+
+ZOOM = (0.4, 2.5)
+
+
+class RootTiles(RootFolds):
+    """`rooted_share` is the share of real tiles that must hold a root; None takes all alike."""
+
+    def __init__(
+        self,
+        augment: str,
+        rooted_share: float | None,
+        synthetic: str | None,
+        synthetic_share: float | None,
+        fresh: dict[str, Any] | None,
+        **folds: Any,
+    ) -> None:
+        super().__init__(**folds)
+        check_choice("data.augment", augment, ("turns", "strong"))
+        check_range("data.rooted_share", rooted_share or 0, 0, 1)
+        check_range("data.synthetic_share", synthetic_share or 0, 0, 1)
+        self.augment, self.rooted_share, self.asked_share = augment, rooted_share, synthetic_share
+        self.folder, self.fresh = synthetic, fresh if fresh and fresh["soils"] else None
+        if self.folder and self.fresh:
+            raise UserError("give data.synthetic or data.fresh.soils, not both")
+        if fresh and fresh["checkpoint"] and not self.fresh:
+            raise UserError("data.fresh.checkpoint needs data.fresh.soils")
+        self.synthetic: SavedTiles | FreshTiles | None = None
+        self.synthetic_share = 0.0
+
+    def load(self, trained_on: Footprint | None = None) -> None:
+        super().load(trained_on)
+        if self.folder:
+            self.synthetic = saved = SavedTiles(Path(self.folder), self.test, self.tile, self.seed)
+            self.synthetic_share = len(saved.rows) / (len(saved.rows) + self.epoch_size())
+        elif self.fresh:
+            self.synthetic = FreshTiles(self, **self.fresh)
+            self.synthetic_share = 0.5
+        if self.synthetic and self.asked_share is not None:
+            self.synthetic_share = self.asked_share
+
+    @cached_property
+    def tiles(self) -> list[Tile]:
+        return [tile for tile, _ in survey(self.train, self.tile)]
+
+    def epoch_size(self) -> int:
+        return len(self.tiles)
+
+    def batch(self, start: int, count: int) -> Batch:
+        numbers = range(start, start + count)
+        rngs = {number: numpy_rng("tile", self.seed, number) for number in numbers}
+        made = [n for n in numbers if rngs[n].random() < self.synthetic_share]
+        pairs = dict(zip(made, self.synthetic.pairs(made), strict=True)) if self.synthetic else {}
+        images, masks = [], []
+        for number, rng in rngs.items():
+            pixels, labels = pairs.get(number) or self._real(number, rng)
+            turn = int(rng.integers(8))
+            images.append(turned(recolour(pixels, rng) if self.augment == "strong" else pixels, turn))
+            masks.append(turned(labels, turn))
+        return {"image": torch.tensor(np.stack(images)), "labels": torch.tensor(np.stack(masks))}
+
+    def _real(self, number: int, rng: np.random.Generator) -> tuple[Pixels, Pixels]:
+        size = self.tile
+        window = round(size / log_uniform(ZOOM, rng)) if self.augment == "strong" else size
+        if rng.random() < (self.rooted_share or 0):
+            tile = self.rooted[rng.integers(len(self.rooted))].around_root(rng, window)
+        else:
+            (index,) = shuffled_stream(len(self.tiles), number, 1, "tiles", self.seed)
+            tile = self.tiles[index].jittered(rng, window)
+        return resize(tile.pixels(), size, size), resize_labels(tile.labels(), size, size)
+
+    def on_after_batch_transfer(self, batch: Batch, dataloader_idx: int) -> Batch:
+        return batch | {"image": to_signed(batch["image"])}
+
+    def seen(self) -> Footprint:
+        through_synthetic = self.synthetic.seen if self.synthetic else []
+        return Footprint(super().seen().strings() + through_synthetic)
+
+    def summary(self) -> dict[str, Any]:
+        return super().summary() | {"synthetic_share": self.synthetic_share}
+
+    def previews(self) -> dict[str, Any]:
+        batch = self.batch(0, 12)
+        rows = [batch["image"].numpy(), mask_picture(batch["labels"].numpy())]
+        return super().previews() | {"batch": grid(rows, ["image", "mask"])}

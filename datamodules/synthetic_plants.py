@@ -1,0 +1,38 @@
+"""A folder that `task=generate` wrote, as training data."""
+
+from pathlib import Path
+
+import numpy as np
+
+from plantsynth.errors import UserError
+from plantsynth.files import text_digest
+from plantsynth.imaging.io import Pixels, read_rgb
+from plantsynth.imaging.plants import Plants
+from plantsynth.progress import threaded
+from plantsynth.provenance import Footprint
+from plantsynth.synthetic import read_synthetic
+
+
+def load_synthetic_plants(folder: Path, real: Plants) -> tuple[Plants, Footprint]:
+    """The plants, and the real images that their generator had trained on."""
+    rows, generator_saw = read_synthetic(folder, "generate")
+    if odd := sorted({row["class"] for row in rows} ^ set(real.classes)):
+        raise UserError(f"{folder} and the real data differ in these classes: {', '.join(odd)}")
+
+    def read(row: dict[str, str]) -> Pixels:
+        pixels = read_rgb(folder / row["image"])
+        if row["background"] == "white":
+            pixels[pixels.min(2) == 255] = 0
+        return pixels
+
+    files = [row["image"] for row in rows]
+    plants = Plants(
+        np.stack(threaded("reading synthetic images", read, rows)),
+        np.array([real.classes.index(row["class"]) for row in rows]),
+        files,
+        [text_digest(file) for file in files],
+        real.classes,
+        real.size,
+        np.arange(len(rows)),
+    )
+    return plants, generator_saw

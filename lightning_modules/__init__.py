@@ -1,0 +1,1 @@
+"""One training procedure a file."""

@@ -1,0 +1,101 @@
+"""CycleGAN between masks and roots on black."""
+
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import l1_loss
+
+from plantsynth.errors import UserError
+from plantsynth.imaging.blending import Corners
+from plantsynth.training.module import Batch, Factory, Losses
+from plantsynth.training.roles import RootPainter
+
+from .adversarial import adam, constant_then_linear, least_squares
+from .image_pool import ImagePool
+
+
+class CycleGAN(RootPainter):
+    def __init__(
+        self,
+        generator: Factory,
+        discriminator: Factory,
+        learning_rate: float,
+        betas: tuple[float, float],
+        cycle_weight: float,
+        identity_weight: float,
+        pool_size: int,
+        **data: Any,
+    ) -> None:
+        super().__init__(**data)
+        self.to_root, self.to_mask = generator(), generator()
+        self.root_critic, self.mask_critic = discriminator(), discriminator()
+        self.past_roots, self.past_masks = ImagePool(pool_size), ImagePool(pool_size)
+        self.learning_rate, self.betas = learning_rate, betas
+        self.cycle_weight, self.identity_weight = cycle_weight, identity_weight
+
+        stride = getattr(self.to_root, "stride", 1)
+        smallest = max(32, getattr(self.to_root, "smallest_input", 0))
+        if self.tile % stride or self.tile < smallest:
+            raise UserError(
+                f"data.tile={self.tile} must be a multiple of {stride}, "
+                f"and {smallest} or more, for this generator"
+            )
+
+    def training_step(self, batch: Batch, index: int) -> Losses:
+        root, mask = batch["root"], batch["other_mask"]
+
+        with self.updating(0):
+            # Each generator translates, and takes its identity loss, in one pass.
+            fake_root, same_root = self.to_root(torch.cat([mask, root])).chunk(2)
+            fake_mask, same_mask = self.to_mask(torch.cat([root, mask])).chunk(2)
+            adversarial = least_squares(self.root_critic(fake_root), 1)
+            adversarial += least_squares(self.mask_critic(fake_mask), 1)
+            cycle = l1_loss(self.to_mask(fake_root), mask) + l1_loss(self.to_root(fake_mask), root)
+            identity = l1_loss(same_root, root) + l1_loss(same_mask, mask)
+            loss = adversarial + self.cycle_weight * cycle + self.identity_weight * identity
+            self.manual_backward(loss)
+
+        with self.updating(1):
+            critic = _critic_loss(self.root_critic, root, self.past_roots.swap(fake_root))
+            critic += _critic_loss(self.mask_critic, mask, self.past_masks.swap(fake_mask))
+            self.manual_backward(critic)
+
+        return {
+            "loss": loss.detach(),
+            "adversarial": adversarial.detach(),
+            "cycle": cycle.detach(),
+            "identity": identity.detach(),
+            "critic": critic.detach(),
+        }
+
+    def paint(self, masks: Tensor, seeds: Sequence[int], corners: Corners) -> Tensor:
+        return self.to_root(masks)
+
+    def configure_optimizers(self) -> list[torch.optim.Optimizer]:
+        pairs = (self.to_root, self.to_mask), (self.root_critic, self.mask_critic)
+        return [
+            adam(chain(one.parameters(), other.parameters()), self.learning_rate, self.betas)
+            for one, other in pairs
+        ]
+
+    def rate_factor(self, progress: float) -> float:
+        return constant_then_linear(progress)
+
+    def networks(self) -> dict[str, nn.Module]:
+        return {"generator": self.to_root, "discriminator": self.root_critic}
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint["pools"] = [self.past_roots.images, self.past_masks.images]
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        self.past_roots.images, self.past_masks.images = (
+            [image.to(self.device, copy=True) for image in pool] for pool in checkpoint["pools"]
+        )
+
+
+def _critic_loss(critic: nn.Module, real: Tensor, fake: Tensor) -> Tensor:
+    real_scores, fake_scores = critic(torch.cat([real, fake])).chunk(2)
+    return (least_squares(real_scores, 1) + least_squares(fake_scores, 0)) / 2

@@ -1,0 +1,127 @@
+"""WacGAN-info: a Wasserstein GAN with a class head and an info head. With no codes, WacGAN."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy, one_hot
+
+from plantsynth.errors import check_choice, check_count
+from plantsynth.networks.wacgan import Verdict
+from plantsynth.sampling import class_probability
+from plantsynth.training.module import Batch, Factory, Losses
+from plantsynth.training.roles import Control, PlantSampler
+
+from .adversarial import adam, constant_then_linear
+
+
+class WacGANInfo(PlantSampler):
+    def __init__(
+        self,
+        generator: Factory,
+        discriminator: Factory,
+        noise_size: int,
+        info_codes: int,
+        critic_steps: int,
+        learning_rate: float,
+        critic_learning_rate: float,
+        betas: tuple[float, float],
+        decay: bool,
+        penalty_weight: float,
+        penalty_norm: str,
+        class_weight: float,
+        info_weight: float,
+        fake_class_weight: float,
+        **data: Any,
+    ) -> None:
+        super().__init__(**data)
+        check_count("model.info_codes", info_codes, 0)
+        check_count("model.critic_steps", critic_steps)
+        check_choice("model.penalty_norm", penalty_norm, ("image", "column"))
+        classes = len(self.classes)
+        self.generator = generator(inputs=noise_size + info_codes + classes, size=self.size)
+        self.critic = discriminator(classes=classes, codes=info_codes, size=self.size)
+        self.controls = [Control(f"u{number + 1}", -1, 1) for number in range(info_codes)]
+        self.noise_size, self.critic_steps = noise_size, critic_steps
+        self.rates, self.betas, self.decay = (learning_rate, critic_learning_rate), betas, decay
+        self.penalty_weight, self.penalty_norm = penalty_weight, penalty_norm
+        self.class_weight, self.info_weight = class_weight, info_weight
+        self.fake_class_weight = fake_class_weight
+
+    @property
+    def images_loaded(self) -> int:
+        return self.batch_size * self.critic_steps
+
+    def training_step(self, batch: Batch, index: int) -> Losses:
+        real_batches = (batch[name].chunk(self.critic_steps) for name in ("image", "label"))
+        for real, real_labels in zip(*real_batches, strict=True):
+            with self.updating(1):
+                with torch.no_grad():
+                    fake, labels, codes = self._fakes()
+                both = self.critic(torch.cat([real, fake]))
+                on_real, on_fake = (Verdict(*half) for half in zip(*(h.chunk(2) for h in both), strict=True))
+                distance = on_real.source.mean() - on_fake.source.mean()
+                penalty = gradient_penalty(lambda x: self.critic(x).source, real, fake, self.penalty_norm)
+                real_class = cross_entropy(on_real.class_logits, real_labels)
+                fake_class, info = _class_and_info_losses(on_fake, labels, codes)
+                # Equations 1 to 3. The penalty is minimised, though Equation 1 has it maximised.
+                critic = self.penalty_weight * penalty - distance + self.info_weight * info
+                critic += self.class_weight * (real_class + self.fake_class_weight * fake_class)
+                self.manual_backward(critic)
+
+        with self.updating(0):
+            fake, labels, codes = self._fakes()
+            on_fake = self.critic(fake)
+            fake_class, info = _class_and_info_losses(on_fake, labels, codes)
+            loss = self.class_weight * fake_class + self.info_weight * info - on_fake.source.mean()
+            self.manual_backward(loss)
+
+        losses = {"loss": loss, "critic": critic, "wasserstein": distance, "penalty": penalty}
+        losses |= {"real_class": real_class, "fake_class": fake_class, "info": info}
+        return {name: value.detach() for name, value in losses.items()}
+
+    def _fakes(self) -> tuple[Tensor, Tensor, Tensor]:
+        labels = torch.randint(len(self.classes), (self.batch_size,))
+        drawn = labels, *self.draw_latents(labels, torch.default_generator)
+        labels, noise, codes = (each.to(self.device, non_blocking=True) for each in drawn)
+        return self.decode(labels, noise, codes), labels, codes
+
+    def draw_latents(self, labels: Tensor, noise: torch.Generator) -> tuple[Tensor, Tensor]:
+        uniform = torch.rand(len(labels), self.noise_size + len(self.controls), generator=noise)
+        return (2 * uniform[:, : self.noise_size] - 1), (2 * uniform[:, self.noise_size :] - 1)
+
+    def decode(self, labels: Tensor, noise: Tensor, controls: Tensor) -> Tensor:
+        return self.generator(torch.cat([noise, controls, one_hot(labels, len(self.classes))], 1))
+
+    def confidence(self, images: Tensor, labels: Tensor) -> Tensor:
+        return class_probability(self.critic(images).class_logits, labels)
+
+    def configure_optimizers(self) -> list[torch.optim.Optimizer]:
+        pairs = zip((self.generator, self.critic), self.rates, strict=True)
+        return [adam(network.parameters(), rate, self.betas) for network, rate in pairs]
+
+    def rate_factor(self, progress: float) -> float:
+        return constant_then_linear(progress) if self.decay else 1.0
+
+    def networks(self) -> dict[str, nn.Module]:
+        return {"generator": self.generator, "discriminator": self.critic}
+
+
+def gradient_penalty(
+    critic: Callable[[Tensor], Tensor], real: Tensor, fake: Tensor, norm: str = "image"
+) -> Tensor:
+    """E[(‖∇D(x̂)‖ − 1)²], with x̂ between a real image and a fake one.
+
+    `image` is the paper's formula. `column` is its authors' code, which mixes each pixel by itself
+    and takes one norm for each column and channel; the gradient may then be √(3·width) times larger.
+    """
+    share = torch.rand_like(real) if norm == "column" else torch.rand_like(real[:, :1, :1, :1])
+    mixed = torch.lerp(real, fake.to(real.dtype), share).requires_grad_()
+    (gradient,) = torch.autograd.grad(critic(mixed).sum(), mixed, create_graph=True)
+    squares = gradient.float().square().sum(2 if norm == "column" else (1, 2, 3))
+    return ((squares + 1e-12).sqrt() - 1).square().mean()
+
+
+def _class_and_info_losses(verdict: Verdict, labels: Tensor, codes: Tensor) -> tuple[Tensor, Tensor]:
+    return cross_entropy(verdict.class_logits, labels), (verdict.codes - codes).square().sum(1).mean()

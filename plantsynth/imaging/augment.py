@@ -1,0 +1,30 @@
+"""Ordinary augmentation. The only file that uses albumentations, which is unmaintained."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from plantsynth.imaging.io import Pixels
+
+
+def recolour(pixels: Pixels, rng: np.random.Generator) -> Pixels:
+    """Strong changes of colour, contrast and sharpness."""
+    transform = _recolouring()
+    # Seeded for each sample: left alone, it repeats itself in every worker and epoch.
+    transform.set_random_seed(int(rng.integers(2**31)))
+    return transform(image=np.ascontiguousarray(pixels))["image"]
+
+
+@cache
+def _recolouring() -> Any:
+    import albumentations  # slow to import, and the papers' recipes do without it
+
+    return albumentations.Compose(
+        [
+            albumentations.ColorJitter((0.6, 1.8), (0.6, 1.5), (0.3, 1.5), (-0.1, 0.1), p=0.8),
+            albumentations.RandomGamma((50, 130), p=0.4),
+            albumentations.ToGray(p=0.1),
+            albumentations.GaussianBlur(sigma_limit=(0.4, 1.2), p=0.15),
+        ]
+    )

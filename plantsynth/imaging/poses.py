@@ -1,0 +1,53 @@
+"""Measuring and changing the pose of plants on black. Images are N×3×H×W, from −1 to 1."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+PLANT_LEVEL = -0.8  # a pixel is plant when a channel is brighter than this
+
+
+class Pose(NamedTuple):
+    cover: Tensor  # the share of the frame that is plant
+    angle: Tensor  # of the long axis: radians anticlockwise from horizontal, up to a half turn
+    elongation: Tensor  # 0 for a round plant, 1 for a line
+
+
+def plant_pixels(images: Tensor) -> Tensor:
+    return images.amax(1) > PLANT_LEVEL
+
+
+def measure_pose(images: Tensor) -> Pose:
+    """From the second moments of the plant's outline."""
+    plant = plant_pixels(images).float()
+    axis = torch.linspace(-1, 1, images.shape[-1], device=images.device)
+    weights = plant / plant.sum((1, 2), keepdim=True).clamp(min=1)
+
+    def mean(values: Tensor) -> Tensor:
+        return (weights * values).sum((1, 2), keepdim=True)
+
+    x, y = axis[None, :], -axis[:, None]
+    x, y = x - mean(x), y - mean(y)
+    xx, yy, xy = (mean(moment).flatten() for moment in (x * x, y * y, x * y))
+    elongation = torch.hypot(xx - yy, 2 * xy) / (xx + yy).clamp(min=1e-8)
+    return Pose(plant.mean((1, 2)), torch.atan2(2 * xy, xx - yy) / 2, elongation)
+
+
+def warp(
+    images: Tensor,
+    angles: Tensor,
+    zooms: Tensor | float = 1.0,
+    shifts: Tensor | None = None,
+    size: int | None = None,
+    mode: str = "bilinear",
+) -> Tensor:
+    """Turns anticlockwise, enlarges, shifts and resizes in one resampling, filling with black."""
+    size = size or images.shape[-1]
+    cos, sin = angles.cos() / zooms, angles.sin() / zooms
+    dx, dy = torch.zeros(2, len(angles), device=cos.device) if shifts is None else shifts.T
+    matrices = torch.stack([cos, -sin, dx, sin, cos, dy], dim=1).view(-1, 2, 3).to(images.device)
+    with torch.autocast(images.device.type, enabled=False):  # bf16 is too coarse for coordinates
+        grid = nn.functional.affine_grid(matrices.float(), [len(images), 3, size, size], False)
+        warped = nn.functional.grid_sample(images.float() + 1, grid, mode, align_corners=False)
+    return (warped - 1).clamp(-1, 1).contiguous(memory_format=torch.channels_last)

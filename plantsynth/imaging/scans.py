@@ -1,0 +1,158 @@
+"""Root images and masks, decoded once into a cache and then read by memory mapping."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from plantsynth.errors import UserError
+from plantsynth.files import atomic, cache_folder, file_digest, read_json, text_digest, write_json
+from plantsynth.imaging.io import Pixels, read_rgb, resize, scaled_shape, threads_for
+from plantsynth.imaging.masks import ROOT, SOIL, read_marks, resize_labels, roots_are_dark
+from plantsynth.imaging.pairs import find_pairs, sort_out
+from plantsynth.progress import threaded
+from plantsynth.provenance import Footprint, Span
+
+CACHE_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Layer:
+    """One decoded file."""
+
+    path: Path
+    digest: str
+    cached: Path
+    shape: tuple[int, int]
+    original_shape: tuple[int, int]
+    marked_share: float = 0.0
+    two_tone: bool = False
+    inverted: bool = False
+
+    def read(self, rows: slice = slice(None), columns: slice = slice(None)) -> Pixels:
+        pixels = np.load(self.cached, mmap_mode="r")[rows, columns]
+        return pixels ^ ROOT if self.inverted else np.asarray(pixels)
+
+    @property
+    def root_share(self) -> float:
+        return 1 - self.marked_share if self.inverted else self.marked_share
+
+
+@dataclass(frozen=True)
+class Region:
+    """Rows of an image, of a mask, or of both; `top` and `bottom` are fractions of the height."""
+
+    image: Layer | None
+    mask: Layer | None
+    top: float = 0.0
+    bottom: float = 1.0
+
+    @property
+    def layer(self) -> Layer:
+        layer = self.image or self.mask
+        assert layer is not None
+        return layer
+
+    @property
+    def rows(self) -> slice:
+        height = self.layer.shape[0]
+        return slice(math.ceil(self.top * height), math.ceil(self.bottom * height))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.rows.stop - self.rows.start, self.layer.shape[1]
+
+    def pixels(self) -> Pixels:
+        assert self.image is not None
+        return self.image.read(self.rows)
+
+    def labels(self, rows: slice = slice(None), columns: slice = slice(None)) -> Pixels:
+        """An image without a mask is all soil."""
+        if self.mask is None:
+            return np.broadcast_to(np.uint8(SOIL), self.shape)[rows, columns]
+        within = range(self.rows.start, self.rows.stop)[rows]
+        return self.mask.read(slice(within.start, within.stop), columns)
+
+    def spans(self) -> list[Span]:
+        # Empty masks are byte for byte alike, and say nothing about where they came from.
+        mask = self.mask if self.mask and self.mask.root_share > 0 else None
+        return [Span(layer.digest, self.top, self.bottom) for layer in (self.image, mask) if layer]
+
+    def bands(self, count: int) -> list["Region"]:
+        return [replace(self, top=i / count, bottom=(i + 1) / count) for i in range(count)]
+
+    def cut_at(self, footprint: Footprint) -> list["Region"]:
+        """Pieces that each lie wholly inside the footprint or wholly outside it."""
+        edges = {edge for span in self.spans() for edge in footprint.edges(span.digest)}
+        inner = sorted(edge for edge in edges if self.top < edge < self.bottom)
+        return [replace(self, top=a, bottom=b) for a, b in pairwise([self.top, *inner, self.bottom])]
+
+
+def load_labelled(root: Path, scale: float = 1.0, root_colour: str = "auto") -> list[Region]:
+    image_paths, mask_paths = zip(*find_pairs(root), strict=True)
+    masks = _load_masks(mask_paths, scale, root_colour, root)
+    images = _load("reading images", _decode_image, image_paths, scale)
+    for image, mask in zip(images, masks, strict=True):
+        if image.original_shape != mask.original_shape:
+            sizes = ["{1}×{0}".format(*layer.original_shape) for layer in (image, mask)]
+            raise UserError(f"{image.path} is {sizes[0]}, but its mask {mask.path} is {sizes[1]}")
+    return [Region(image, mask) for image, mask in zip(images, masks, strict=True)]
+
+
+def load_masks(path: Path, scale: float = 1.0, root_colour: str = "auto") -> list[Region]:
+    """A mask, a folder of masks, or the masks of a labelled folder."""
+    unmarked, marked = sort_out(path)
+    return [Region(None, m) for m in _load_masks(marked or unmarked, scale, root_colour, path)]
+
+
+def load_pictures(path: Path, scale: float = 1.0, root_colour: str = "auto") -> list[Region]:
+    """Images with their masks if the folder has any, and else without."""
+    images, masks = sort_out(path)
+    if masks:
+        return load_labelled(path, scale, root_colour)
+    return [Region(image, None) for image in _load("reading images", _decode_image, images, scale)]
+
+
+def _load_masks(paths: Sequence[Path], scale: float, root_colour: str, root: Path) -> list[Layer]:
+    masks = _load("reading masks", _decode_mask, paths, scale)
+    two_tone = [mask for mask in masks if mask.two_tone]
+    bright_share = float(np.mean([mask.marked_share for mask in two_tone or masks]))
+    dark = bool(two_tone) and roots_are_dark(bright_share, root_colour, root)
+    return [replace(mask, inverted=dark and mask.two_tone) for mask in masks]
+
+
+Decoder = Callable[[Path, float], tuple[Pixels, dict[str, Any]]]
+
+
+def _decode_image(path: Path, scale: float) -> tuple[Pixels, dict[str, Any]]:
+    pixels = read_rgb(path)
+    return resize(pixels, *scaled_shape(pixels, scale)), {"original_shape": pixels.shape[:2]}
+
+
+def _decode_mask(path: Path, scale: float) -> tuple[Pixels, dict[str, Any]]:
+    marks = read_marks(path)
+    labels = resize_labels(marks.labels, *scaled_shape(marks.labels, scale))
+    share = np.count_nonzero(labels == ROOT) / labels.size
+    facts = {"original_shape": marks.labels.shape, "marked_share": share}
+    return labels, facts | {"two_tone": marks.two_tone}
+
+
+def _load(label: str, decoder: Decoder, paths: Sequence[Path], scale: float) -> list[Layer]:
+    def load(path: Path) -> Layer:
+        digest = file_digest(path)
+        key = text_digest(CACHE_FORMAT, decoder.__name__, digest, float(scale))
+        cached = cache_folder() / "scans" / f"{key}.npy"
+        notes = cached.with_suffix(".json")
+        if not (cached.exists() and notes.exists()):
+            pixels, facts = decoder(path, scale)
+            with atomic(cached) as file:
+                np.save(file, pixels)
+            write_json(notes, facts | {"shape": pixels.shape[:2]})
+        facts = {k: tuple(v) if isinstance(v, list) else v for k, v in read_json(notes).items()}
+        return Layer(path, digest, cached, **facts)
+
+    return threaded(label, load, paths, threads_for(paths))

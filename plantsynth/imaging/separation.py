@@ -1,0 +1,38 @@
+"""The root paper's two ways of telling a generated root from its background."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from plantsynth.errors import UserError, check_choice
+from plantsynth.imaging.io import Pixels
+from plantsynth.imaging.masks import ROOT
+
+Threshold = int | str
+
+
+def check_separation(method: str, threshold: Threshold) -> None:
+    check_choice("composite.separation", method, ("spatial", "threshold"))
+    if threshold != "otsu" and threshold not in range(256):
+        raise UserError(f"composite.threshold={threshold} must be otsu, or from 0 to 255")
+
+
+def separate(
+    roots: Pixels, labels: Pixels, method: str, threshold: Threshold = "otsu"
+) -> NDArray[np.bool_]:
+    """Where the root is: at the mask's coordinates, or where a channel passes the threshold."""
+    if method == "spatial":
+        return labels == ROOT
+    if not (labels == ROOT).any():  # the paper blanks tiles that have no root
+        return np.zeros(labels.shape, bool)
+    brightest = np.maximum(np.maximum(roots[..., 0], roots[..., 1]), roots[..., 2])
+    if threshold == "otsu":
+        return cv2.threshold(brightest, 0, 1, cv2.THRESH_OTSU)[1].view(bool)
+    return brightest > int(threshold)
+
+
+def clear_background(rgba: Pixels, is_root: NDArray[np.bool_]) -> None:
+    """Makes the paper's GRT, in place: opaque roots on (255, 255, 255, 0)."""
+    rgba[..., 3] = 255
+    clear = np.array([255, 255, 255, 0], np.uint8).view(np.uint32)
+    np.copyto(rgba.view(np.uint32)[..., 0], clear, where=~is_root)

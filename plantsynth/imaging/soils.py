@@ -1,0 +1,91 @@
+"""Root-free backgrounds, from soil tiles, soil scans or the bare parts of labelled images."""
+
+from collections.abc import Iterator, Sequence
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+
+from plantsynth.errors import UserError
+from plantsynth.imaging.blending import Corners, blend_tiles
+from plantsynth.imaging.io import STRIP_ROWS, Pixels
+from plantsynth.imaging.masks import SOIL
+from plantsynth.imaging.scans import Region
+from plantsynth.imaging.tiles import Tile, survey, turned
+
+ROOT_CLEARANCE = 4  # pixels; masks often miss a root's edge
+QUILT_SIZES = (512, 256, 128, 64, 32)
+QUILT_PATCHES = 24
+
+
+def soil_tiles(regions: Sequence[Region], size: int) -> list[Tile]:
+    tiles = [tile for region in regions for tile in _bare_tiles(region, size)]
+    if not tiles:
+        raise UserError(f"the soil images have no root-free square of {size} px")
+    return tiles
+
+
+def is_bare(tile: Tile) -> bool:
+    return bool(tile.moved(0, 0, tile.size + 2 * ROOT_CLEARANCE).labels_within().max() == SOIL)
+
+
+def _bare_tiles(region: Region, size: int) -> list[Tile]:
+    """In a labelled image, only where roots could grow: the frame's border is not soil."""
+    counted = survey([region], size)
+    bare = [tile for tile, roots in counted if roots == 0 and is_bare(tile)]
+    columns = [tile.x for tile, roots in counted if roots]
+    rows = [tile.y for tile, roots in counted if roots]
+    among_roots = [
+        tile
+        for tile in bare
+        if rows and min(rows) <= tile.y <= max(rows) and min(columns) <= tile.x <= max(columns)
+    ]
+    return among_roots or bare
+
+
+def soil_strips(
+    regions: Sequence[Region], height: int, width: int, rng: np.random.Generator
+) -> Iterator[tuple[slice, Pixels]]:
+    """A background of any size, from the top down: part of a soil scan, or else a quilt."""
+    scans = [r for r in regions if r.mask is None and r.shape[0] >= height and r.shape[1] >= width]
+    if scans:
+        scan = scans[rng.integers(len(scans))]
+        for top in range(0, height, STRIP_ROWS):
+            rows = slice(top, min(top + STRIP_ROWS, height))
+            yield rows, scan.pixels()[rows, :width]
+        return
+    patches = _matching_patches(regions, rng)
+    size = patches[0].shape[0]
+
+    def random_patches(tiles: Pixels, corners: Corners) -> Tensor:
+        picks = [turned(patches[rng.integers(len(patches))], int(rng.integers(8))) for _ in tiles]
+        return torch.from_numpy(np.stack(picks)).permute(0, 3, 1, 2)
+
+    canvas = np.broadcast_to(np.uint8(0), (height, width))
+    layout = {"channels": 3, "size": size, "overlap": size // 8, "batch_size": 8}
+    for rows, strip in blend_tiles(canvas, random_patches, device=torch.device("cpu"), **layout):
+        yield rows, strip.round_().byte().permute(1, 2, 0).contiguous().numpy()
+
+
+def _matching_patches(regions: Sequence[Region], rng: np.random.Generator) -> list[Pixels]:
+    """Patches like one random patch, evened out to its colour, so that no chequerboard shows."""
+    shortest = min(min(region.shape) for region in regions)
+    tiles: list[Tile] = []
+    for size in QUILT_SIZES:
+        if len(tiles) < QUILT_PATCHES // 2 and size <= max(shortest, QUILT_SIZES[-1]):
+            tiles = [tile for region in regions for tile in _bare_tiles(region, size)]
+    tiles = tiles or soil_tiles(regions, QUILT_SIZES[-1])
+    patches = [tiles[index].pixels() for index in rng.permutation(len(tiles))[: 8 * QUILT_PATCHES]]
+    looks = np.array([[p[::4, ::4].mean((0, 1)), p[::4, ::4].std((0, 1))] for p in patches])
+    distances = np.linalg.norm(looks[:, None] - looks, axis=(2, 3))
+    # Of a few candidates, the one with the closest neighbours: an odd patch makes a poor model.
+    count = max(1, min(QUILT_PATCHES, len(patches) // 2))
+    anchor = np.sort(distances[:4], axis=1)[:, :count].sum(1).argmin()
+    return [_evened(patches[i], looks[anchor, 0]) for i in distances[anchor].argsort()[:count]]
+
+
+def _evened(patch: Pixels, colour: Pixels) -> Pixels:
+    pixels = patch.astype(np.float32)
+    shading = cv2.GaussianBlur(pixels, (0, 0), len(patch) / 8)
+    return (pixels - shading + colour).clip(0, 255).astype(np.uint8)

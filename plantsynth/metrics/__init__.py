@@ -1,0 +1,1 @@
+"""Pure functions that callbacks and reports share."""

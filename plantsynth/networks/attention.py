@@ -1,0 +1,25 @@
+"""The convolutional block attention module (Woo et al., 2018)."""
+
+import torch
+from torch import Tensor, nn
+
+
+class CBAM(nn.Module):
+    """Weighs the channels, and then the positions."""
+
+    def __init__(self, channels: int, reduction: int = 16, kernel: int = 7) -> None:
+        super().__init__()
+        hidden = max(1, channels // reduction)
+        self.by_channel = nn.Sequential(
+            nn.Linear(channels, hidden, bias=False),
+            nn.ReLU(),
+            nn.Linear(hidden, channels, bias=False),
+        )
+        self.by_position = nn.Conv2d(2, 1, kernel, padding=kernel // 2, bias=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        peaks = nn.functional.adaptive_max_pool2d(x, 1).flatten(1)
+        channel_weights = self.by_channel(x.mean((2, 3))) + self.by_channel(peaks)
+        x = x * channel_weights.sigmoid()[..., None, None]
+        pooled = torch.cat([x.mean(1, keepdim=True), x.amax(1, keepdim=True)], dim=1)
+        return x * self.by_position(pooled).sigmoid()

@@ -1,0 +1,66 @@
+"""The generator and the three-headed critic of WacGAN-info."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from plantsynth.errors import check_choice
+
+SIZES = (32, 64, 128, 256)
+
+
+class SeedlingGenerator(nn.Module):
+    """Unpadded transposed convolutions: 1, 5, 13, 29, 61 and 128 px at the paper's size.
+
+    `width` is the last hidden layer's channel count. Each halving of `size` drops one layer.
+    """
+
+    def __init__(self, inputs: int, size: int = 128, width: int = 64) -> None:
+        super().__init__()
+        check_choice("data.size", size, SIZES)
+        multiples = {32: (8, 4, 1), 64: (12, 6, 3, 1), 128: (12, 6, 4, 3, 1)}
+        widths = [width * m for m in multiples.get(size, (12, 6, 4, 3, 2, 1))]
+        self.project = nn.Sequential(nn.Linear(inputs, widths[0]), nn.ReLU())
+        layers: list[nn.Module] = []
+        for wide, narrow in pairwise(widths):
+            layers += [nn.ConvTranspose2d(wide, narrow, 5, 2), nn.BatchNorm2d(narrow), nn.ReLU()]
+        self.layers = nn.Sequential(*layers, nn.ConvTranspose2d(width, 3, 8, 2), nn.Tanh())
+
+    def forward(self, latents: Tensor) -> Tensor:
+        return self.layers(self.project(latents)[..., None, None])
+
+
+class Verdict(NamedTuple):
+    source: Tensor
+    class_logits: Tensor
+    codes: Tensor
+
+
+class SeedlingCritic(nn.Module):
+    """Pairs of 3×3 convolutions, one strided and one unpadded, under three linear heads."""
+
+    def __init__(
+        self, classes: int, codes: int, size: int = 128, width: int = 16, dropout: float = 0.5
+    ) -> None:
+        super().__init__()
+        check_choice("data.size", size, SIZES)
+        self.split = [1, classes, codes]
+        layers: list[nn.Module] = []
+        channels = 3
+        for depth in range(4 if size == 32 else 6):
+            stride, padding = (2, 1) if depth % 2 == 0 else (1, 0)
+            layers += [
+                nn.Conv2d(channels, width * 2**depth, 3, stride, padding),
+                nn.LeakyReLU(0.2),
+                nn.Dropout(dropout),
+            ]
+            channels, size = width * 2**depth, (size + 2 * padding - 3) // stride + 1
+        self.layers = nn.Sequential(*layers)
+        self.heads = nn.Linear(channels * size**2, sum(self.split))
+
+    def forward(self, images: Tensor) -> Verdict:
+        features = self.layers(images).permute(0, 2, 3, 1).flatten(1)  # free with channels last
+        source, class_logits, codes = torch.split(self.heads(features).float(), self.split, dim=1)
+        return Verdict(source[:, 0], class_logits, codes)

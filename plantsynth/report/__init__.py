@@ -1,0 +1,1 @@
+"""Tables, figures and a verdict from a folder of runs."""

@@ -1,0 +1,77 @@
+"""Synthetic labelled root tiles: what `expand` writes, and what a training can draw afresh."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from plantsynth.errors import UserError
+from plantsynth.imaging.composite import Compositor
+from plantsynth.imaging.io import Pixels
+from plantsynth.imaging.masks import ROOT
+from plantsynth.imaging.scans import Region
+from plantsynth.imaging.soils import is_bare, soil_tiles
+from plantsynth.imaging.tensors import to_pixels
+from plantsynth.imaging.tiles import Tile, rooted_tiles, roots_on_black, soil_colour, turned
+from plantsynth.randomness import derive_seed, numpy_rng, shuffled_stream
+from plantsynth.scanning import paint_tiles
+from plantsynth.training.roles import RootPainter
+
+
+class Sources(NamedTuple):
+    mask: Tile
+    soil: Tile
+    turn: int
+
+
+class PairMaker:
+    """Pair number i depends on the seed and on i alone.
+
+    Without a painter, the roots are cut out of the images that the masks belong to.
+    """
+
+    def __init__(
+        self,
+        painter: RootPainter | None,
+        masks: Sequence[Region],
+        soils: Sequence[Region],
+        compositor: Compositor,
+        tile: int,
+        seed: int,
+    ) -> None:
+        self.painter, self.compositor, self.seed = painter, compositor, seed
+        self.masks, self.soils = rooted_tiles(masks, tile), soil_tiles(soils, tile)
+        if not self.masks:
+            raise UserError("the masks show no roots")
+        self.home = painter.soil_colour if painter else soil_colour(self.masks)
+
+    def sources(self, number: int) -> Sources:
+        """The masks are used in turn, so that none repeats before all have been used."""
+        rng = numpy_rng("sources", self.seed, number)
+        mask = self.masks[shuffled_stream(len(self.masks), number, 1, "masks", self.seed)[0]]
+        soil = self.soils[rng.integers(len(self.soils))]
+        if is_bare(moved := soil.jittered(rng)):
+            soil = moved
+        if number >= len(self.masks):
+            mask = mask.around_root(rng, mask.size)
+        return Sources(mask, soil, int(rng.integers(8)))
+
+    def roots(self, numbers: Sequence[int]) -> list[tuple[Pixels, Pixels]]:
+        """Roots on black, with their labels."""
+        sources = [self.sources(number) for number in numbers]
+        labels = np.stack([turned(s.mask.labels() == ROOT, s.turn) for s in sources]).view(np.uint8)
+        if self.painter is None:
+            roots = roots_on_black(np.stack([turned(s.mask.pixels(), s.turn) for s in sources]), labels)
+        else:
+            seeds = [derive_seed("texture", self.seed, number) for number in numbers]
+            roots = to_pixels(paint_tiles(self.painter, labels, seeds))
+        return list(zip(roots, labels, strict=True))
+
+    def on_soil(self, number: int, roots: Pixels, labels: Pixels) -> tuple[Pixels, Pixels]:
+        rng = numpy_rng("composite", self.seed, number)
+        soil = turned(self.sources(number).soil.pixels(), int(rng.integers(8)))
+        return self.compositor(roots, labels, np.ascontiguousarray(soil), self.home, rng)
+
+    def pairs(self, numbers: Sequence[int]) -> list[tuple[Pixels, Pixels]]:
+        painted = self.roots(numbers) if numbers else []
+        return [self.on_soil(number, *each) for number, each in zip(numbers, painted, strict=True)]

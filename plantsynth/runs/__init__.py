@@ -1,0 +1,1 @@
+"""Configs, run folders, checkpoints and the processes that run jobs."""

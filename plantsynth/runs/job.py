@@ -1,0 +1,94 @@
+"""Running one job, and turning whatever goes wrong into an outcome."""
+
+import os
+import signal
+import socket
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from types import FrameType
+
+from hydra.errors import InstantiationException
+from hydra.utils import get_method
+
+from plantsynth.errors import Interrupted, UserError, check_count
+from plantsynth.progress import say
+from plantsynth.runs.composer import Config, as_node
+from plantsynth.runs.folder import RunFolder
+from plantsynth.runs.processes import run_together
+
+DONE, SKIPPED, FAILED, INTERRUPTED = "done", "already done", "failed", "interrupted"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: str
+    message: str = ""
+    exit_code: int = 0
+
+    @classmethod
+    def of_process(cls, reported: "Outcome | None", exit_code: int | None) -> "Outcome":
+        """A process that reported nothing was killed, most often for memory."""
+        return reported or cls(FAILED, f"the process died with code {exit_code}", 1)
+
+
+def run_job(config: Config, environment: dict[str, str] | None = None) -> Outcome:
+    """Runs the job in this process, or in one process for each device."""
+    os.environ.update(environment or {})
+    return guarded(partial(_run, config))
+
+
+def guarded(work: Callable[[], Outcome]) -> Outcome:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _interrupt)
+    try:
+        return work()
+    except Interrupted as stop:
+        return Outcome(INTERRUPTED, str(stop), stop.exit_code)
+    except Exception as error:
+        cause: BaseException = error
+        while isinstance(cause, InstantiationException) and cause.__cause__:
+            cause = cause.__cause__
+        if isinstance(cause, UserError | OSError):
+            return Outcome(FAILED, str(cause), 1)
+        if cause is error or os.environ.get("HYDRA_FULL_ERROR"):  # a fault, not a bad config value
+            traceback.print_exc()
+        return Outcome(FAILED, f"{type(cause).__name__}: {cause}".splitlines()[0], 1)
+
+
+def _interrupt(number: int, frame: FrameType | None) -> None:
+    for each in (signal.SIGINT, signal.SIGTERM):  # a second signal must not cut the clean-up short
+        signal.signal(each, signal.SIG_IGN)
+    raise Interrupted(number)
+
+
+def _run(config: Config) -> Outcome:
+    task, devices = config["task"], config["trainer"]["devices"]
+    check_count("trainer.devices", devices)
+    if task["name"] == "train" and devices > 1 and "LOCAL_RANK" not in os.environ:
+        return _run_ranks(config, devices)
+    if task["name"] != "train" and os.environ.get("WORLD_SIZE", "1") != "1":
+        raise UserError(f"task={task['name']} runs in one process; start it without torchrun")
+    run = RunFolder(config)
+    with run.claim():
+        if run.results.exists() and not task["repeatable"]:
+            say(f"Already done: {run.path}")
+            return Outcome(SKIPPED)
+        run.finish(get_method(task["_target_"])(as_node(config), run))
+    say(f"Done: {run.path}")
+    return Outcome(DONE)
+
+
+def _run_ranks(config: Config, devices: int) -> Outcome:
+    """Starts the ranks as torchrun would. Lightning's launcher would rerun a whole sweep in each."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    shared = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(port), "WORLD_SIZE": str(devices)}
+    shared["OMP_NUM_THREADS"] = str(max(1, (os.cpu_count() or 1) // devices))
+    ranks = [
+        partial(run_job, config, shared | {"RANK": str(rank), "LOCAL_RANK": str(rank)})
+        for rank in range(devices)
+    ]
+    return Outcome.of_process(*run_together(ranks, is_failure=lambda o: o.status == FAILED))

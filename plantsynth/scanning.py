@@ -1,0 +1,116 @@
+"""Root models applied to whole images, of any size."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from plantsynth.errors import check_count
+from plantsynth.hardware import inference
+from plantsynth.imaging.blending import Corners, blend_tiles
+from plantsynth.imaging.io import Pixels, resize, scaled_shape
+from plantsynth.imaging.masks import ROOT, SOIL
+from plantsynth.imaging.tensors import mask_pictures, to_pixels, to_signed
+from plantsynth.imaging.tiles import pad_to, starts
+from plantsynth.training.roles import RootPainter, Segmenter
+
+SEGMENT_TILE, SEGMENT_OVERLAP = 512, 32
+LOCAL_PAINTER_TILE = 256
+GRID = 8  # tiles that begin on this grid are downsampled in step with each other
+# Batches that fit a CPU's cache run faster there; a GPU wants all the work it can get.
+BATCH_PIXELS = {"cpu": 256 * 256, "cuda": 16 * 512 * 512}
+
+
+def batch_size(device: torch.device, tile: int) -> int:
+    return max(1, BATCH_PIXELS[device.type] // tile**2)
+
+
+def paint_tiles(
+    painter: RootPainter, labels: Pixels, seeds: Sequence[int], corners: Corners | None = None
+) -> Tensor:
+    """N×H×W labels to roots on black."""
+    with inference(painter.device):
+        masks = mask_pictures(torch.tensor(labels, device=painter.device))
+        return painter.paint(masks, seeds, corners or [(0, 0)] * len(labels)).float()
+
+
+def paint_scan(painter: RootPainter, labels: Pixels, seed: int) -> Iterator[tuple[slice, Pixels]]:
+    """Strips of roots on black. Tiles without a root are skipped.
+
+    Instance norm gives each tile a tone of its own, so such tiles are cross-faded. A painter with a
+    `reach` agrees with itself inside that margin, and needs no fading.
+    """
+    height, width = labels.shape
+    size, overlap, margin = painter.tile, painter.tile // 4, 0
+    if painter.reach is not None:
+        size, overlap, margin = LOCAL_PAINTER_TILE, 2 * painter.reach, painter.reach
+        labels = pad_to(labels, height + -height % GRID, width + -width % GRID, SOIL)
+
+    def paint(tiles: Pixels, corners: Corners) -> Tensor:
+        # From 0 to 2, so that a skipped tile is black.
+        return paint_tiles(painter, tiles, [seed] * len(tiles), corners) + 1
+
+    strips = blend_tiles(
+        labels,
+        paint,
+        channels=3,
+        size=size,
+        overlap=overlap,
+        margin=margin,
+        batch_size=batch_size(painter.device, size),
+        device=painter.device,
+        wanted=lambda tile: bool((tile == ROOT).any()),
+    )
+    for rows, strip in strips:
+        rows = slice(rows.start, min(rows.stop, height))
+        yield rows, to_pixels(strip[None, :, : rows.stop - rows.start, :width] - 1)[0]
+
+
+def check_tiling(tile: int, overlap: int) -> None:
+    check_count("tile", tile, 64, 4096)
+    check_count("overlap", overlap, 0, tile // 2)
+
+
+def find_roots(
+    segmenter: Segmenter,
+    pixels: Pixels,
+    scale: float | None = None,
+    tile: int = SEGMENT_TILE,
+    overlap: int = SEGMENT_OVERLAP,
+) -> Pixels:
+    """Labels at the image's size. It is segmented at `scale`, by default that of the training."""
+    check_tiling(tile, overlap)
+    device = segmenter.device
+    scaled = resize(pixels, *scaled_shape(pixels, scale or segmenter.scale))
+
+    def predict(tiles: Pixels, corners: Corners) -> Tensor:
+        with inference(device):
+            return segmenter.root_probability(to_signed(tiles, device))
+
+    size = _even_tile(scaled.shape[:2], tile, overlap)
+    strips = blend_tiles(
+        scaled,
+        predict,
+        channels=1,
+        size=size,
+        overlap=min(overlap, size // 2),
+        batch_size=batch_size(device, size),
+        device=device,
+    )
+    probability = np.empty(scaled.shape[:2], np.uint8)
+    for rows, strip in strips:
+        probability[rows] = (strip[0] * 255).round().byte().cpu().numpy()
+    return np.greater(resize(probability, *pixels.shape[:2]), 127).view(np.uint8)
+
+
+def _even_tile(shape: Sequence[int], largest: int, overlap: int) -> int:
+    """The tile size that covers the image with the fewest pixels, down to half of `largest`."""
+    if max(shape) <= largest:
+        return max(shape)
+
+    def work(size: int) -> int:
+        return math.prod(size * len(starts(side, size, size - overlap)) for side in shape)
+
+    return min(range(largest, max(largest // 2, 2 * overlap) - 1, -32), key=work)

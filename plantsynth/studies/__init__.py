@@ -1,0 +1,1 @@
+"""Each paper as stages of jobs."""

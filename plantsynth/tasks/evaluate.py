@@ -1,0 +1,59 @@
+"""`task=evaluate`: score a checkpoint, on images that it has not trained on."""
+
+from typing import Any
+
+from hydra.utils import instantiate
+from lightning import Callback
+from omegaconf import DictConfig
+
+from plantsynth.errors import UserError
+from plantsynth.hardware import pick_device
+from plantsynth.provenance import Footprint
+from plantsynth.runs.checkpoints import check_targets, read_checkpoint, restore_model
+from plantsynth.runs.composer import as_node
+from plantsynth.runs.folder import RunFolder
+from plantsynth.runs.inputs import flatten
+from plantsynth.runs.log import open_log
+from plantsynth.tasks.experiment import Experiment, callbacks_of
+from plantsynth.training.data import SplitData
+from plantsynth.training.module import Recipe
+
+SECTIONS = ("data", "callbacks", "model")
+SHARED_KEYS = ("fold", "split", "judge", "extractor")  # experiments refer to these from within
+TRAINING_ONLY = ("synthetic", "fresh")
+
+
+def evaluate(config: DictConfig, run: RunFolder) -> dict[str, Any]:
+    device = pick_device(config.trainer.accelerator)
+    checkpoint = read_checkpoint(config.checkpoint)
+    stored = {section: checkpoint["config"][section] for section in SECTIONS}
+    stored["data"] |= {key: None for key in TRAINING_ONLY if key in stored["data"]}
+    check_targets([stored["data"], stored["callbacks"]], (SplitData, Callback), checkpoint["path"])
+    _apply(run.config, stored)
+
+    model = restore_model(checkpoint, Recipe, device)  # type: ignore[type-abstract]
+    settings = as_node(stored)
+    data = instantiate(settings.data, _convert_="all")
+    data.load(Footprint(checkpoint["seen"]))
+    experiment = Experiment(data, model, callbacks_of(settings))
+    experiment.prepare()
+
+    run.begin()
+    run.write_json("splits.json", data.splits())
+    with open_log(run, model.clock) as log:
+        return experiment.score(log, device)
+
+
+def _apply(asked: dict[str, Any], stored: dict[str, Any]) -> None:
+    """Puts the command's overrides into the checkpoint's config."""
+    known = flatten(stored)
+    for key, value in flatten({k: asked[k] for k in SECTIONS + SHARED_KEYS if k in asked}).items():
+        places = [name for name in known if f".{name}".endswith(f".{key}")]
+        if not places:
+            raise UserError(f"unknown key {key} for this checkpoint; its config.yaml has the keys")
+        for place in places:
+            *parents, leaf = place.split(".")
+            node = stored
+            for parent in parents:
+                node = node[parent]
+            node[leaf] = value

@@ -1,0 +1,111 @@
+"""`task=expand`: a labelled dataset of roots on new soils."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from hydra.utils import instantiate
+from omegaconf import DictConfig
+
+from plantsynth.errors import UserError, check_choice, check_count
+from plantsynth.files import Row, write_csv
+from plantsynth.hardware import pick_device
+from plantsynth.imaging.grids import grid
+from plantsynth.imaging.io import Pixels, read_rgb, write_image
+from plantsynth.imaging.masks import mask_picture
+from plantsynth.imaging.scans import Region, load_labelled, load_masks, load_pictures
+from plantsynth.imaging.tiles import Tile
+from plantsynth.progress import bar, threaded
+from plantsynth.provenance import Footprint
+from plantsynth.root_pairs import PairMaker
+from plantsynth.runs.checkpoints import read_checkpoint, restore_model
+from plantsynth.runs.folder import RunFolder
+from plantsynth.scanning import batch_size
+from plantsynth.synthetic import MANIFEST, PROVENANCE
+from plantsynth.training.ranks import batches
+from plantsynth.training.roles import RootPainter
+
+CHUNK = 64
+
+
+def expand(config: DictConfig, run: RunFolder) -> dict[str, Any]:
+    check_count("count", config.count)
+    check_choice("part", config.part, ("train", "test", "all"))
+    device = pick_device(config.trainer.accelerator)
+    painter, seen, held_out = None, [], Footprint()
+    tile, scale = config.tile or 256, config.scale or 1.0
+    if config.checkpoint:
+        checkpoint = read_checkpoint(config.checkpoint)
+        painter = restore_model(checkpoint, RootPainter, device)
+        seen, held_out = checkpoint["seen"], Footprint(checkpoint["held_out"])
+        tile, scale = config.tile or painter.tile, config.scale or painter.scale
+    check_count("tile", tile, 32, 4096)
+    compositor = instantiate(config.composite, _convert_="all")
+    load = load_masks if painter else load_labelled
+    masks = _part(load(Path(config.masks), scale, config.root_colour), held_out, config.part)
+    soils = load_pictures(Path(config.soils), config.soil_scale or scale, config.root_colour)
+    soils = _part(soils, held_out, "all" if config.part == "test" else config.part)
+    maker = PairMaker(painter, masks, soils, compositor, tile, config.seed)
+
+    run.begin()
+    run.write_json(PROVENANCE, {"task": "expand", "seen": seen})
+    rows = [_row(maker, number, config) for number in range(config.count)]
+    times = _write(maker, rows, run.path, batch_size(device, tile))
+    write_csv(run.path / MANIFEST, rows)
+    shown = [[read_rgb(run.path / row[key]) for row in rows[:10]] for key in ("image", "mask")]
+    write_image(run.figures / "samples.png", grid(shown, ["image", "mask"]))
+    return {"metrics": times, "data": {"images": config.count}}
+
+
+def _write(maker: PairMaker, rows: Sequence[Row], out: Path, batch: int) -> dict[str, float]:
+    """Writes the chunks that are not whole yet. Returns the seconds per tile of each stage."""
+
+    def finish(numbered: tuple[int, tuple[Pixels, Pixels]]) -> None:
+        number, painted = numbered
+        image, labels = maker.on_soil(number, *painted)
+        write_image(out / rows[number]["mask"], mask_picture(labels))
+        write_image(out / rows[number]["image"], image)
+
+    seconds, written = np.zeros(2), 0
+    for chunk in bar("expanding", batches(len(rows), CHUNK)):
+        if all((out / row[key]).exists() for row in rows[chunk] for key in ("image", "mask")):
+            continue
+        numbers, began = range(chunk.start, chunk.stop), time.perf_counter()
+        painted = [each for part in batches(len(numbers), batch) for each in maker.roots(numbers[part])]
+        halfway = time.perf_counter()
+        threaded("writing", finish, list(zip(numbers, painted, strict=True)))
+        seconds += halfway - began, time.perf_counter() - halfway
+        written += len(numbers)
+    names = "seconds_per_tile/paint", "seconds_per_tile/composite"
+    return dict(zip(names, (seconds / written).tolist(), strict=True)) if written else {}
+
+
+def _part(regions: list[Region], held_out: Footprint, part: str) -> list[Region]:
+    """What the generator held out stays out, so that it can still test a segmenter."""
+    pieces = [piece for region in regions for piece in region.cut_at(held_out)]
+    chosen = [p for p in pieces if part == "all" or held_out.touches(p.spans()) == (part == "test")]
+    if not chosen:
+        which = "none" if part == "test" else "all"
+        raise UserError(f"the generator held out {which} of these images; part=all takes them all")
+    return chosen
+
+
+def _row(maker: PairMaker, number: int, config: DictConfig) -> Row:
+    mask, soil, turn = maker.sources(number)
+    return {
+        "image": f"images/{number:06}.png",
+        "mask": f"masks/{number:06}.png",
+        **_origin("mask", mask, Path(config.masks)),
+        "mask_turn": turn,
+        **_origin("soil", soil, Path(config.soils)),
+        "spans": " ".join(map(str, mask.spans() + soil.spans())),
+    }
+
+
+def _origin(name: str, tile: Tile, root: Path) -> Row:
+    region = tile.region
+    path = (region.mask if name == "mask" and region.mask else region.layer).path
+    file = path.name if path == root else path.relative_to(root).as_posix()
+    return {f"{name}_source": file, f"{name}_x": tile.x, f"{name}_y": region.rows.start + tile.y}

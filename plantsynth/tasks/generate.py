@@ -1,0 +1,102 @@
+"""`task=generate`: class folders of synthetic seedlings."""
+
+import shutil
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import torch
+from omegaconf import DictConfig
+
+from plantsynth.errors import UserError, check_choice, check_count, check_range
+from plantsynth.files import Row, read_json, write_csv, write_json
+from plantsynth.hardware import pick_device
+from plantsynth.imaging.grids import grid
+from plantsynth.imaging.io import read_rgb, write_image
+from plantsynth.imaging.tensors import to_bytes, to_signed
+from plantsynth.progress import bar
+from plantsynth.runs.checkpoints import read_checkpoint, restore_model
+from plantsynth.runs.folder import RunFolder
+from plantsynth.sampling import BACKGROUNDS, BATCH_SIZE, confidence, control_columns, on_background, sample
+from plantsynth.synthetic import MANIFEST, PROVENANCE
+from plantsynth.training.roles import PlantSampler
+
+GIVE_UP_AFTER, LEAST_SHARE_KEPT = 1000, 0.005
+PROGRESS = ".progress"
+
+
+def generate(config: DictConfig, run: RunFolder) -> dict[str, Any]:
+    check_count("per_class", config.per_class)
+    check_range("min_confidence", config.min_confidence, 0, 1)
+    check_choice("background", config.background, BACKGROUNDS)
+    checkpoint = read_checkpoint(config.checkpoint)
+    if config.guidance is not None:
+        if "guidance" not in checkpoint["config"]["model"]:
+            raise UserError("guidance= applies to seedling_flow checkpoints only")
+        checkpoint["config"]["model"]["guidance"] = config.guidance
+    model = restore_model(checkpoint, PlantSampler, pick_device(config.trainer.accelerator))
+    control_columns(model, config.controls)
+
+    run.begin()
+    run.write_json(PROVENANCE, {"task": "generate", "seen": checkpoint["seen"]})
+    rows: list[Row] = []
+    drawn = 0
+    with bar("generating", total=config.per_class * len(model.classes)) as progress:
+        for label in range(len(model.classes)):
+            kept = 0
+            for batch in count():
+                batch_rows = _batch(model, config, run.path, label, batch, kept)
+                rows += batch_rows
+                kept += len(batch_rows)
+                progress.update(len(batch_rows))
+                if kept == config.per_class:
+                    drawn += batch_rows[-1]["draw"] + 1
+                    break
+                tried = (batch + 1) * BATCH_SIZE
+                if tried >= GIVE_UP_AFTER and kept < LEAST_SHARE_KEPT * tried:
+                    raise UserError(
+                        f"only {kept} of {tried} samples of {model.classes[label]} reach "
+                        f"min_confidence={config.min_confidence}; lower it, with another out="
+                    )
+    write_csv(run.path / MANIFEST, rows)
+    shutil.rmtree(run.path / PROGRESS)
+
+    shown = [[r for r in rows if r["class"] == name][:12] for name in model.classes[:40]]
+    pictures = [[read_rgb(run.path / row["image"]) for row in each] for each in shown]
+    write_image(run.path / "samples.png", grid(pictures, model.classes[:40]))
+    classes = dict.fromkeys(model.classes, config.per_class)
+    metrics = {"generate/share_kept": len(rows) / drawn}
+    return {"metrics": metrics, "data": {"images": len(rows), "classes": classes}}
+
+
+def _batch(
+    model: PlantSampler, config: DictConfig, out: Path, label: int, batch: int, kept: int
+) -> list[Row]:
+    """Writes the samples of one batch that pass. A note of them lets a resumed job skip it."""
+    note = out / PROGRESS / f"{label}-{batch}.json"
+    if note.exists():
+        return read_json(note)
+    labels = torch.full((BATCH_SIZE,), label)
+    samples = sample(model, labels, "generate", config.seed, label, batch, fixed=config.controls)
+    pixels = to_bytes(samples.images).cpu()
+    scores = confidence(model, to_signed(pixels), labels)
+    passed = torch.nonzero(scores >= config.min_confidence).flatten().tolist()
+    name, rows = model.classes[label], []
+    for number, index in enumerate(passed[: config.per_class - kept], start=kept):
+        file = f"{name}/{number:06}.png"
+        if (out / file).resolve().parent.parent != out.resolve():
+            raise UserError(f"the checkpoint's class {name} cannot be a folder's name")
+        write_image(out / file, on_background(pixels[index].numpy(), config.background))
+        controls = zip(model.controls, samples.controls[index].tolist(), strict=True)
+        rows.append(
+            {
+                "image": file,
+                "class": name,
+                "confidence": round(scores[index].item(), 6),
+                **{control.name: round(value, 4) for control, value in controls},
+                "draw": batch * BATCH_SIZE + index,
+                "background": config.background,
+            }
+        )
+    write_json(note, rows)
+    return list(rows)

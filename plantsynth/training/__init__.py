@@ -1,0 +1,1 @@
+"""What every LightningModule, DataModule and callback builds on."""

@@ -1,0 +1,59 @@
+"""The base of every LightningModule here."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, ClassVar
+
+from lightning import LightningModule
+from torch import Tensor, nn
+
+from plantsynth.errors import check_count
+from plantsynth.training.clock import Clock
+
+Batch = dict[str, Tensor]
+Losses = dict[str, Tensor]
+Factory = Callable[..., nn.Module]
+
+
+class Recipe(LightningModule, ABC):
+    """A training procedure. `training_step` returns its losses, the main one as `loss`."""
+
+    role: ClassVar[str]  # what the trained model is, in words for an error message
+
+    def __init__(self, batch_size: int) -> None:
+        super().__init__()
+        check_count("model.batch_size", batch_size)
+        self.automatic_optimization = False
+        self.batch_size = batch_size
+        self.clock = Clock()
+
+    @abstractmethod
+    def networks(self) -> dict[str, nn.Module]:
+        """The networks whose sizes are reported."""
+
+    @property
+    def images_loaded(self) -> int:
+        """How many images each step gets from the DataModule."""
+        return self.batch_size
+
+    @property
+    def images_used(self) -> float:
+        """How many images a step trains on, on average. This turns epochs into steps."""
+        return self.images_loaded
+
+    def rate_factor(self, progress: float) -> float:
+        """The learning rate, relative to its first value, as `progress` goes from 0 to 1."""
+        return 1.0
+
+    @contextmanager
+    def updating(self, index: int = 0) -> Iterator[None]:
+        """One step of one optimiser, on the gradients that `manual_backward` leaves in the block.
+
+        The other optimisers' parameters are frozen meanwhile, which DDP needs for a GAN.
+        """
+        optimizer: Any = self.trainer.strategy._lightning_optimizers[index]
+        with self.toggled_optimizer(optimizer):
+            optimizer.zero_grad()
+            yield
+            optimizer.step()
