@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from plantsynth.imaging.io import Pixels
 from plantsynth.imaging.masks import ROOT
 from plantsynth.imaging.plants import Plants
 from plantsynth.imaging.scans import Region
-from plantsynth.imaging.tensors import to_signed
+from plantsynth.imaging.tensors import to_pixels, to_signed
 from plantsynth.imaging.tiles import Tile, rooted_tiles, roots_on_black, spread
 from plantsynth.metrics.distances import fid, kid
 from plantsynth.metrics.diversity import density_and_coverage
@@ -52,7 +53,8 @@ class FidKid(Evaluation[Model, Part]):
         """How many images to compare, the held-out ones, and other sets to score against them."""
 
     @abstractmethod
-    def fakes(self, scene: Scene[Model, Part], rows: slice) -> Tensor: ...
+    def fakes(self, scene: Scene[Model, Part]) -> dict[str, Images]:
+        """The generated sets, by the suffix of their scores."""
 
     def evaluate(self, scene: Scene[Model, Part]) -> dict[str, float]:
         if self.count < FEWEST_IMAGES:
@@ -63,16 +65,20 @@ class FidKid(Evaluation[Model, Part]):
                 self.features[name] = self._extract(images, model.device)
             for name in self.references:
                 self.reference_scores |= self._distances(name, f"_{name}")
-        self.features["fake"] = self._extract(lambda rows: self.fakes(scene, rows), model.device)
+        scores = dict(self.reference_scores)
+        for suffix, images in self.fakes(scene).items():
+            self.features["fake"] = self._extract(images, model.device)
+            scores |= self._distances("fake", suffix)
         scene.notes |= {"extractor": str(self.extractor), "fid_kid_count": self.count}
-        scores = self._distances("fake", "") | self.reference_scores
         return {f"{scene.data.test_name}/{name}": value for name, value in scores.items()}
 
     def _distances(self, name: str, suffix: str) -> dict[str, float]:
         scores = {}
         for metric in (kid, fid):
             key = metric.__name__ + suffix
-            scores[key], scores[f"{key}_margin"] = metric(self.features["real"], self.features[name])
+            scores[key], scores[f"{key}_margin"] = metric(
+                self.features["real"], self.features[name]
+            )
         density, coverage = density_and_coverage(self.features["real"], self.features[name])
         return scores | {f"density{suffix}": density, f"coverage{suffix}": coverage}
 
@@ -105,8 +111,22 @@ class RootFidKid(FidKid[RootPainter, list[Region]]):
 
         return count, _cut_outs(self.tiles), {"floor": _cut_outs(others), "flat": flat}
 
-    def fakes(self, scene: Scene[RootPainter, list[Region]], rows: slice) -> Tensor:
-        return paint_tiles(scene.model, _labels(self.tiles[rows]), range(rows.start, rows.stop))
+    def fakes(self, scene: Scene[RootPainter, list[Region]]) -> dict[str, Images]:
+        """Cut out at the mask, as a dataset gets them; and `raw`, with the generated background."""
+
+        @cache
+        def painted(start: int, stop: int) -> Pixels:
+            labels = _labels(self.tiles[start:stop])
+            return to_pixels(paint_tiles(scene.model, labels, range(start, stop)))
+
+        def raw(rows: slice) -> Tensor:
+            return to_signed(painted(rows.start, rows.stop))
+
+        def cut_out(rows: slice) -> Tensor:
+            labels = _labels(self.tiles[rows])
+            return to_signed(roots_on_black(painted(rows.start, rows.stop), labels))
+
+        return {"": cut_out, "_raw": raw} if scene.final else {"": cut_out}
 
 
 class PlantFidKid(FidKid[PlantSampler, Plants]):
@@ -120,8 +140,8 @@ class PlantFidKid(FidKid[PlantSampler, Plants]):
         held_out, others = data.test.balanced(each), data.train.balanced(each)
         return len(held_out), held_out.images, {"floor": others.images}
 
-    def fakes(self, scene: Scene[PlantSampler, Plants], rows: slice) -> Tensor:
-        return scored_samples(scene, rows)
+    def fakes(self, scene: Scene[PlantSampler, Plants]) -> dict[str, Images]:
+        return {"": partial(scored_samples, scene)}
 
 
 def _labels(tiles: Sequence[Tile]) -> Pixels:

@@ -42,7 +42,10 @@ class Neighbours(Evaluation[PlantSampler, Plants]):
         samples, indices, of_samples, of_real = map(torch.cat, zip(*found, strict=True))
 
         rows, names = [], []
-        for name, shown in (("sample", slice(SHOWN)), ("closest sample", of_samples.argsort()[:SHOWN])):
+        for name, shown in (
+            ("sample", slice(SHOWN)),
+            ("closest sample", of_samples.argsort()[:SHOWN]),
+        ):
             rows += [to_pixels(samples[shown]), to_pixels(training[indices[shown]])]
             names += [name, "its nearest\ntraining image"]
         scene.log.picture("neighbours", grid(rows, names))

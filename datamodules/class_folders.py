@@ -40,7 +40,9 @@ def open_photos(root: Path) -> Iterator[list[Photo]]:
                 raise UserError(f"{root} has a password; unpack it first")
             yield _classified({_name(m): partial(archive.read, m) for m in members}, root)
     except (zipfile.BadZipFile, zlib.error, NotImplementedError) as error:
-        raise UserError(f"{root} is neither a folder of classes nor a sound zip: {error}") from error
+        raise UserError(
+            f"{root} is neither a folder of classes nor a sound zip: {error}"
+        ) from error
 
 
 def _name(member: zipfile.ZipInfo) -> PurePosixPath:
@@ -50,7 +52,8 @@ def _name(member: zipfile.ZipInfo) -> PurePosixPath:
 def _classified(readers: dict[PurePosixPath, Callable[[], bytes]], root: Path) -> list[Photo]:
     """The class is the first folder below any wrapping folders and any train/ or test/."""
     folders = {
-        name: [part for part in name.parts[:-1] if part.lower() not in DIVISIONS] for name in readers
+        name: [part for part in name.parts[:-1] if part.lower() not in DIVISIONS]
+        for name in readers
     }
     placed = [parts for parts in folders.values() if parts]
     if not placed:
@@ -62,6 +65,10 @@ def _classified(readers: dict[PurePosixPath, Callable[[], bytes]], root: Path) -
             break
         placed, depth = deeper, depth + 1
     return [
-        Photo(name, unicodedata.normalize("NFC", parts[depth]) if parts[depth:] else None, readers[name])
+        Photo(
+            name,
+            unicodedata.normalize("NFC", parts[depth]) if parts[depth:] else None,
+            readers[name],
+        )
         for name, parts in sorted(folders.items())
     ]

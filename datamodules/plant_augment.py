@@ -34,7 +34,9 @@ def augmented(pixels: Tensor, changes: Tensor, kind: str, size: int) -> Tensor:
     zooms = (0.2 * changes[:, 2] - 0.05).exp()
     light = warp(images, angles, zooms, 0.08 * changes[:, 3:5], size) + 1
     grey = light.mean(1, keepdim=True)
-    light = (grey + (light - grey) * (1 + 0.2 * each(5))) * (0.25 * each(6) + 0.05 * each(slice(7, 10))).exp()
+    light = (grey + (light - grey) * (1 + 0.2 * each(5))) * (
+        0.25 * each(6) + 0.05 * each(slice(7, 10))
+    ).exp()
     coarse = nn.functional.interpolate(nn.functional.avg_pool2d(light, 2), size, mode="bilinear")
     light = torch.where(each(10) > 0.6, coarse, light)
     return (light - 1).clamp(-1, 1).contiguous(memory_format=torch.channels_last)

@@ -91,7 +91,9 @@ def _build(
     classes = list(EPPO_CODES.values()) if codes else folders
     if empty := [name for name in classes if not Counter(names)[name]]:
         reasons = ", ".join(left_out)
-        raise UserError(f"no image of {empty[0]} is left ({reasons}); see data.background, data.framing")
+        raise UserError(
+            f"no image of {empty[0]} is left ({reasons}); see data.background, data.framing"
+        )
     pixels = np.stack([plant for plant, _ in kept])
     facts = {
         "labels": [classes.index(name or "") for name in names],
@@ -106,7 +108,10 @@ def _build(
     for name in classes[:SHEET_CLASSES]:
         members = [index for index, each in enumerate(names) if each == name]
         shown = members[:: max(1, len(members) // SHEET_COLUMNS)][:SHEET_COLUMNS]
-        rows += [[resize(_working_copy(root, photos[i]), side, side) for i in shown], list(pixels[shown])]
+        rows += [
+            [resize(_working_copy(root, photos[i]), side, side) for i in shown],
+            list(pixels[shown]),
+        ]
         captions += [name, "cut out"]
     return pixels, facts, grid(rows, captions)
 

@@ -48,26 +48,31 @@ class RootFolds(SplitData[list[Region]], ABC):
                 raise UserError(f"{self.root} is synthetic; pass it as data.synthetic instead")
             self.test_name = "synthetic_test"
         self.images = load_labelled(self.root, self.scale, self.root_colour)
-        if trained_on is not None and not any(trained_on.touches(r.spans()) for r in self.images):
-            self.train, self.test, self.grouped_by = [], self.images, "nothing: all is test data"
-            self.assigned = [(image, "", self.fold) for image in self.images]
-            return
-        self.assigned = self._assign()
-        self.train = [region for region, _, fold in self.assigned if fold != self.fold]
-        self.test = [region for region, _, fold in self.assigned if fold == self.fold]
-        self.train = self._shrunk(self.train)
-        if trained_on is not None and any(trained_on.touches(r.spans()) for r in self.test):
-            raise UserError(f"the model trained on images in fold {self.fold} of {self.root}")
-        if not self.rooted:
+        grouped = self._grouped()
+        if trained_on is None:
+            names = [name for _, name in grouped]
+            bands = {f"band {fold}": fold for fold in range(self.folds)}
+            is_banded = self.grouped_by == "region"
+            fold_of = bands if is_banded else fold_of_groups(names, self.folds, self.split_seed)
+            tested = {name for name in names if fold_of[name] == self.fold}
+        else:
+            used = {name for region, name in grouped if trained_on.touches(region.spans())}
+            tested = {name for _, name in grouped} - used
+            if not tested:
+                raise UserError(f"the model trained on every {self.grouped_by} in {self.root}")
+        self.group_of = dict(grouped)
+        self.train = self._shrunk([region for region, name in grouped if name not in tested])
+        self.test = [region for region, name in grouped if name in tested]
+        if trained_on is None and not self.rooted:
             raise UserError(f"the training masks in {self.root} show no roots")
         say(
-            f"{len(self.images)} image(s), split by {self.grouped_by}: fold {self.fold} "
-            f"holds out {len(self.test)} and trains on {len(self.train)}"
+            f"{len(self.images)} image(s), split by {self.grouped_by}: "
+            f"{len(self.train)} for training and {len(self.test)} held out"
         )
 
-    def _assign(self) -> list[tuple[Region, str, int]]:
-        """Each region with its group and fold. Of identical images, the first alone is kept."""
-        images = list({image.layer.digest: image for image in reversed(self.images)}.values())[::-1]
+    def _grouped(self) -> list[tuple[Region, str]]:
+        """Each region with its group's name. Of identical images, one is kept."""
+        images = list({image.layer.digest: image for image in self.images}.values())
         if self.group == "region" or (self.group == "auto" and len(images) == 1):
             self.grouped_by = "region"
             if min(image.shape[0] for image in images) < self.folds * self.tile // 2:
@@ -76,11 +81,10 @@ class RootFolds(SplitData[list[Region]], ABC):
                     f"{self.tile} px tiles; lower data.folds or data.tile"
                 )
             bands = [enumerate(image.bands(self.folds)) for image in images]
-            return [(band, f"band {fold}", fold) for each in bands for fold, band in each]
+            return [(band, f"band {number}") for each in bands for number, band in each]
         files = [image.layer.path.relative_to(self.root) for image in images]
         names, self.grouped_by = group_names(files, self.group, self.folds)
-        fold_of = fold_of_groups(names, self.folds, self.split_seed)
-        return [(image, name, fold_of[name]) for image, name in zip(images, names, strict=True)]
+        return list(zip(images, names, strict=True))
 
     def _shrunk(self, regions: list[Region]) -> list[Region]:
         """Fewer whole regions, as for someone who has labelled fewer."""
@@ -102,7 +106,7 @@ class RootFolds(SplitData[list[Region]], ABC):
             "images": len(self.images),
             "root_share": float(np.average([mask.root_share for mask in masks], weights=areas)),
             "grouped_by": self.grouped_by,
-            "groups": len({group for _, group, _ in self.assigned}),
+            "groups": len(set(self.group_of.values())),
             "train_regions": len(self.train),
             "test_regions": len(self.test),
             "train_tiles_with_root": len(self.rooted),
@@ -110,19 +114,16 @@ class RootFolds(SplitData[list[Region]], ABC):
 
     def splits(self) -> dict[str, Any]:
         def listed(part: list[Region]) -> list[dict[str, Any]]:
-            chosen = set(part)
             return [
                 {
                     "file": region.layer.path.relative_to(self.root).as_posix(),
                     "rows": [region.top, region.bottom],
-                    "group": group,
-                    "fold": fold,
+                    "group": self.group_of[region],
                 }
-                for region, group, fold in self.assigned
-                if region in chosen
+                for region in part
             ]
 
-        return {"fold": self.fold, "train": listed(self.train), "test": listed(self.test)}
+        return {"train": listed(self.train), "test": listed(self.test)}
 
     def seen(self) -> Footprint:
         return Footprint(span for region in self.train for span in region.spans())

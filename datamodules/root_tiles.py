@@ -22,8 +22,6 @@ from plantsynth.training.module import Batch
 from .root_folds import RootFolds
 from .synthetic_tiles import FreshTiles, SavedTiles
 
-ZOOM = (0.4, 2.5)
-
 
 class RootTiles(RootFolds):
     """`rooted_share` is the share of real tiles that must hold a root; None takes all alike."""
@@ -31,6 +29,7 @@ class RootTiles(RootFolds):
     def __init__(
         self,
         augment: str,
+        zoom: tuple[float, float],
         rooted_share: float | None,
         synthetic: str | None,
         synthetic_share: float | None,
@@ -42,6 +41,7 @@ class RootTiles(RootFolds):
         check_range("data.rooted_share", rooted_share or 0, 0, 1)
         check_range("data.synthetic_share", synthetic_share or 0, 0, 1)
         self.augment, self.rooted_share, self.asked_share = augment, rooted_share, synthetic_share
+        self.zoom = zoom
         self.folder, self.fresh = synthetic, fresh if fresh and fresh["soils"] else None
         if self.folder and self.fresh:
             raise UserError("give data.synthetic or data.fresh.soils, not both")
@@ -77,13 +77,15 @@ class RootTiles(RootFolds):
         for number, rng in rngs.items():
             pixels, labels = pairs.get(number) or self._real(number, rng)
             turn = int(rng.integers(8))
-            images.append(turned(recolour(pixels, rng) if self.augment == "strong" else pixels, turn))
+            images.append(
+                turned(recolour(pixels, rng) if self.augment == "strong" else pixels, turn)
+            )
             masks.append(turned(labels, turn))
         return {"image": torch.tensor(np.stack(images)), "labels": torch.tensor(np.stack(masks))}
 
     def _real(self, number: int, rng: np.random.Generator) -> tuple[Pixels, Pixels]:
         size = self.tile
-        window = round(size / log_uniform(ZOOM, rng)) if self.augment == "strong" else size
+        window = round(size / log_uniform(self.zoom, rng)) if self.augment == "strong" else size
         if rng.random() < (self.rooted_share or 0):
             tile = self.rooted[rng.integers(len(self.rooted))].around_root(rng, window)
         else:
@@ -99,7 +101,13 @@ class RootTiles(RootFolds):
         return Footprint(super().seen().strings() + through_synthetic)
 
     def summary(self) -> dict[str, Any]:
-        return super().summary() | {"synthetic_share": self.synthetic_share}
+        saved = self.synthetic.rows if isinstance(self.synthetic, SavedTiles) else None
+        return super().summary() | {
+            "train_tiles": self.epoch_size(),
+            "synthetic": self.synthetic.recipe if self.synthetic else None,
+            "synthetic_tiles": len(saved) if saved else None,
+            "synthetic_share": self.synthetic_share,
+        }
 
     def previews(self) -> dict[str, Any]:
         batch = self.batch(0, 12)

@@ -13,7 +13,7 @@ from plantsynth.imaging.plants import Plants
 from plantsynth.progress import say
 from plantsynth.provenance import Footprint
 from plantsynth.randomness import shuffled_stream
-from plantsynth.synthetic import is_synthetic
+from plantsynth.synthetic import is_synthetic, read_synthetic
 from plantsynth.training.data import SplitData
 from plantsynth.training.module import Batch, Recipe
 
@@ -58,6 +58,7 @@ class Seedlings(SplitData[Plants]):
         self.folder, self.synthetic_share = synthetic, synthetic_share
         self.pretrain_share = pretrain_share
         self.synthetic: Plants | None = None
+        self.recipe: str | None = None
         self.generator_saw = Footprint()
 
     def load(self, trained_on: Footprint | None = None) -> None:
@@ -71,13 +72,18 @@ class Seedlings(SplitData[Plants]):
         plants = plants[np.argsort([text_digest(self.split_seed, d) for d in plants.digests])]
         self.everything = plants
         digests = [span.digest for span in plants.spans()]
-        self.part_of = stratified_parts(plants.labels.tolist(), digests, self.parts, self.split_seed)
+        self.part_of = stratified_parts(
+            plants.labels.tolist(), digests, self.parts, self.split_seed
+        )
         if self.folder:
-            self.synthetic, self.generator_saw = load_synthetic_plants(Path(self.folder), plants)
+            rows, self.generator_saw, self.recipe = read_synthetic(Path(self.folder), "generate")
+            self.synthetic = load_synthetic_plants(Path(self.folder), rows, plants)
         self._choose_split(trained_on or self.generator_saw)
         if trained_on and self.trains == "judge" and not trained_on.touches(plants.spans()):
             self.train, self.test = plants[:0], plants
-        elif empty := [n for p in (self.train, self.test) for n, c in self._counts(p).items() if not c]:
+        elif empty := [
+            n for p in (self.train, self.test) for n, c in self._counts(p).items() if not c
+        ]:
             raise UserError(f"class {empty[0]} has too few images for {self.parts} parts")
         say(
             f"{len(plants)} images of {len(plants.classes)} classes, {self.store.framing} framing: "
@@ -97,7 +103,9 @@ class Seedlings(SplitData[Plants]):
         self.train, self.test = self._divide(self.split)
         if self.per_class:
             firsts = [each.chosen[: self.per_class] for each in self.train.by_class()]
-            self.train = self.train[np.flatnonzero(np.isin(self.train.chosen, np.concatenate(firsts)))]
+            self.train = self.train[
+                np.flatnonzero(np.isin(self.train.chosen, np.concatenate(firsts)))
+            ]
 
     def _divide(self, split: int) -> tuple[Plants, Plants]:
         is_judges = np.isin(self.part_of, judge_parts(self.parts, self.left_out, split))
@@ -116,11 +124,15 @@ class Seedlings(SplitData[Plants]):
             groups = plants.by_class()
             places = (divmod(number, len(groups)) for number in range(start, start + count))
             picks = [
-                groups[label].chosen[shuffled_stream(len(groups[label]), nth, 1, stream, self.seed, label)[0]]
+                groups[label].chosen[
+                    shuffled_stream(len(groups[label]), nth, 1, stream, self.seed, label)[0]
+                ]
                 for nth, label in places
             ]
         else:
-            picks = list(plants.chosen[shuffled_stream(len(plants), start, count, stream, self.seed)])
+            picks = list(
+                plants.chosen[shuffled_stream(len(plants), start, count, stream, self.seed)]
+            )
         return {
             "pixels": torch.tensor(plants.pixels[picks]),
             "label": torch.tensor(plants.all_labels[picks]),
@@ -138,7 +150,9 @@ class Seedlings(SplitData[Plants]):
         parts = [("synthetic_", slice(made)), ("", slice(made, count))]
         parts = [(prefix, rows) for prefix, rows in parts if len(range(count)[rows])]
         images = [
-            augmented(batch[f"{p}pixels"][rows], batch[f"{p}changes"][rows], self.augment, self.size)
+            augmented(
+                batch[f"{p}pixels"][rows], batch[f"{p}changes"][rows], self.augment, self.size
+            )
             for p, rows in parts
         ]
         labels = [batch[f"{prefix}label"][rows] for prefix, rows in parts]
@@ -159,6 +173,7 @@ class Seedlings(SplitData[Plants]):
             "split": self.split,
             "train_images": len(self.train),
             "test_classes": self._counts(self.test),
+            "synthetic": self.recipe,
             "synthetic_images": len(self.synthetic or ()),
         }
 

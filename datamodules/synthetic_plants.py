@@ -9,13 +9,9 @@ from plantsynth.files import text_digest
 from plantsynth.imaging.io import Pixels, read_rgb
 from plantsynth.imaging.plants import Plants
 from plantsynth.progress import threaded
-from plantsynth.provenance import Footprint
-from plantsynth.synthetic import read_synthetic
 
 
-def load_synthetic_plants(folder: Path, real: Plants) -> tuple[Plants, Footprint]:
-    """The plants, and the real images that their generator had trained on."""
-    rows, generator_saw = read_synthetic(folder, "generate")
+def load_synthetic_plants(folder: Path, rows: list[dict[str, str]], real: Plants) -> Plants:
     if odd := sorted({row["class"] for row in rows} ^ set(real.classes)):
         raise UserError(f"{folder} and the real data differ in these classes: {', '.join(odd)}")
 
@@ -26,7 +22,7 @@ def load_synthetic_plants(folder: Path, real: Plants) -> tuple[Plants, Footprint
         return pixels
 
     files = [row["image"] for row in rows]
-    plants = Plants(
+    return Plants(
         np.stack(threaded("reading synthetic images", read, rows)),
         np.array([real.classes.index(row["class"]) for row in rows]),
         files,
@@ -35,4 +31,3 @@ def load_synthetic_plants(folder: Path, real: Plants) -> tuple[Plants, Footprint
         real.size,
         np.arange(len(rows)),
     )
-    return plants, generator_saw

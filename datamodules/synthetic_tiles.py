@@ -16,7 +16,7 @@ from plantsynth.provenance import Footprint, Span
 from plantsynth.randomness import numpy_rng, shuffled_stream
 from plantsynth.root_pairs import PairMaker
 from plantsynth.runs.checkpoints import read_checkpoint, restore_model
-from plantsynth.synthetic import read_synthetic
+from plantsynth.synthetic import read_synthetic, recipe_of
 from plantsynth.training.roles import RootPainter
 
 from .root_folds import RootFolds
@@ -27,7 +27,7 @@ class SavedTiles:
 
     def __init__(self, folder: Path, test: Sequence[Region], size: int, seed: int) -> None:
         self.folder, self.size, self.seed = folder, size, seed
-        rows, generator_saw = read_synthetic(folder, "expand")
+        rows, generator_saw, self.recipe = read_synthetic(folder, "expand")
         _refuse_overlap(generator_saw, test, folder)
         held_out = Footprint(span for region in test for span in region.spans())
         self.rows = [r for r in rows if not held_out.touches(map(Span.parse, r["spans"].split()))]
@@ -62,13 +62,14 @@ class FreshTiles:
         checkpoint: str | None,
         composite: Compositor,
     ) -> None:
-        painter, self.seen = None, []
+        content, painter, self.seen = None, None, []
         if checkpoint:
             content = read_checkpoint(checkpoint)
             _refuse_overlap(Footprint(content["seen"]), data.test, Path(checkpoint))
             # On the CPU, where the loader's workers can run it.
             painter = restore_model(content, RootPainter, torch.device("cpu"))
             self.seen = list(content["seen"])
+        self.recipe = recipe_of(content, composite)
         held_out = data.held_out()
         pictures = load_pictures(Path(soils), soil_scale or data.scale, data.root_colour)
         pieces = [piece for picture in pictures for piece in picture.cut_at(held_out)]

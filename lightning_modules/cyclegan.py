@@ -10,6 +10,7 @@ from torch.nn.functional import l1_loss
 
 from plantsynth.errors import UserError
 from plantsynth.imaging.blending import Corners
+from plantsynth.randomness import torch_rng
 from plantsynth.training.module import Batch, Factory, Losses
 from plantsynth.training.roles import RootPainter
 
@@ -27,6 +28,7 @@ class CycleGAN(RootPainter):
         cycle_weight: float,
         identity_weight: float,
         pool_size: int,
+        mask_noise: float,
         **data: Any,
     ) -> None:
         super().__init__(**data)
@@ -35,6 +37,7 @@ class CycleGAN(RootPainter):
         self.past_roots, self.past_masks = ImagePool(pool_size), ImagePool(pool_size)
         self.learning_rate, self.betas = learning_rate, betas
         self.cycle_weight, self.identity_weight = cycle_weight, identity_weight
+        self.mask_noise = mask_noise
 
         stride = getattr(self.to_root, "stride", 1)
         smallest = max(32, getattr(self.to_root, "smallest_input", 0))
@@ -49,7 +52,8 @@ class CycleGAN(RootPainter):
 
         with self.updating(0):
             # Each generator translates, and takes its identity loss, in one pass.
-            fake_root, same_root = self.to_root(torch.cat([mask, root])).chunk(2)
+            grainy = mask + self.mask_noise * torch.randn_like(mask)
+            fake_root, same_root = self.to_root(torch.cat([grainy, root])).chunk(2)
             fake_mask, same_mask = self.to_mask(torch.cat([root, mask])).chunk(2)
             adversarial = least_squares(self.root_critic(fake_root), 1)
             adversarial += least_squares(self.mask_critic(fake_mask), 1)
@@ -72,7 +76,9 @@ class CycleGAN(RootPainter):
         }
 
     def paint(self, masks: Tensor, seeds: Sequence[int], corners: Corners) -> Tensor:
-        return self.to_root(masks)
+        keys = zip(seeds, corners, strict=True)
+        grain = [torch.randn(masks.shape[1:], generator=torch_rng("grain", *key)) for key in keys]
+        return self.to_root(masks + self.mask_noise * torch.stack(grain).to(masks.device))
 
     def configure_optimizers(self) -> list[torch.optim.Optimizer]:
         pairs = (self.to_root, self.to_mask), (self.root_critic, self.mask_critic)

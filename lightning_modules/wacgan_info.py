@@ -60,9 +60,13 @@ class WacGANInfo(PlantSampler):
                 with torch.no_grad():
                     fake, labels, codes = self._fakes()
                 both = self.critic(torch.cat([real, fake]))
-                on_real, on_fake = (Verdict(*half) for half in zip(*(h.chunk(2) for h in both), strict=True))
+                on_real, on_fake = (
+                    Verdict(*half) for half in zip(*(h.chunk(2) for h in both), strict=True)
+                )
                 distance = on_real.source.mean() - on_fake.source.mean()
-                penalty = gradient_penalty(lambda x: self.critic(x).source, real, fake, self.penalty_norm)
+                penalty = gradient_penalty(
+                    lambda x: self.critic(x).source, real, fake, self.penalty_norm
+                )
                 real_class = cross_entropy(on_real.class_logits, real_labels)
                 fake_class, info = _class_and_info_losses(on_fake, labels, codes)
                 # Equations 1 to 3. The penalty is minimised, though Equation 1 has it maximised.
@@ -123,5 +127,9 @@ def gradient_penalty(
     return ((squares + 1e-12).sqrt() - 1).square().mean()
 
 
-def _class_and_info_losses(verdict: Verdict, labels: Tensor, codes: Tensor) -> tuple[Tensor, Tensor]:
-    return cross_entropy(verdict.class_logits, labels), (verdict.codes - codes).square().sum(1).mean()
+def _class_and_info_losses(
+    verdict: Verdict, labels: Tensor, codes: Tensor
+) -> tuple[Tensor, Tensor]:
+    return cross_entropy(verdict.class_logits, labels), (verdict.codes - codes).square().sum(
+        1
+    ).mean()

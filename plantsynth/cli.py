@@ -34,7 +34,7 @@ either:
   plantsynth task=inspect experiment=unet data.root=ROOTS
   plantsynth task=evaluate checkpoint=RUN data.root=DATA
   plantsynth task=report runs=FOLDER
-  plantsynth task=demo
+  plantsynth study=demo
 
 common keys:
   preset=paper|cpu|tiny  out=FOLDER  seed=0  budget.steps=N  budget.minutes=N

@@ -61,7 +61,9 @@ class PairMaker:
         sources = [self.sources(number) for number in numbers]
         labels = np.stack([turned(s.mask.labels() == ROOT, s.turn) for s in sources]).view(np.uint8)
         if self.painter is None:
-            roots = roots_on_black(np.stack([turned(s.mask.pixels(), s.turn) for s in sources]), labels)
+            roots = roots_on_black(
+                np.stack([turned(s.mask.pixels(), s.turn) for s in sources]), labels
+            )
         else:
             seeds = [derive_seed("texture", self.seed, number) for number in numbers]
             roots = to_pixels(paint_tiles(self.painter, labels, seeds))

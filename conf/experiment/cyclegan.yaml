@@ -25,3 +25,4 @@ model:
   cycle_weight: 10
   identity_weight: 5
   pool_size: ${by_preset:50,50,2}
+  mask_noise: 0.0

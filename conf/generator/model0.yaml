@@ -9,3 +9,4 @@ atrous: false
 shared_block: false # one set of weights for all the residual steps
 residual_steps: ${by_preset:9,9,2}
 leak: 0.0 # of the residual block's ReLU
+fewest_channels: ${by_preset:4,16,4} # in the decoder; a bare pixel shuffle divides them by four

@@ -4,7 +4,7 @@ task:
   _target_: plantsynth.tasks.evaluate.evaluate
   repeatable: false
 
-# The checkpoint's data, model and callbacks keys, and fold, split and judge, can be overridden.
+# The checkpoint's data, model and callbacks keys, and split and judge, can be overridden.
 checkpoint: ???
 data:
   root: ???

@@ -45,10 +45,15 @@ def blend_tiles(
         lefts = [x for x in xs if wanted(strip[:, x : x + size])]
         for first in range(0, len(lefts), batch_size):
             batch = lefts[first : first + batch_size]
-            outputs = predict(np.stack([strip[:, x : x + size] for x in batch]), [(y, x) for x in batch])
+            outputs = predict(
+                np.stack([strip[:, x : x + size] for x in batch]), [(y, x) for x in batch]
+            )
             for x, output in zip(batch, outputs, strict=True):
                 total[:-1, :, x : x + size].addcmul_(output.float(), weight)
                 total[-1, :, x : x + size] += weight
         done = next_y - y
-        yield slice(y, next_y), total[:-1, :done, :width] / total[-1, :done, :width].clamp(min=1e-12)
+        yield (
+            slice(y, next_y),
+            total[:-1, :done, :width] / total[-1, :done, :width].clamp(min=1e-12),
+        )
         total = torch.cat([total[:, done:], torch.zeros_like(total[:, :done])], dim=1)

@@ -90,7 +90,7 @@ class Blend:
 
         alpha = soft[..., 3] * rng.uniform(*self.opacity)
         if rng.random() < self.cover:
-            alpha *= (1.3 + 0.6 * _noise(size, rng.uniform(3, 16), rng)).clip(0.15, 1)
+            alpha *= (1.3 + 0.6 * smooth_noise(size, rng.uniform(3, 16), rng)).clip(0.15, 1)
         if rng.random() < self.distractors:
             root_colour = colour[labels == ROOT].mean(0) if labels.any() else local[0, 0]
             ground = _with_distractors(ground, root_colour, rng)
@@ -107,10 +107,12 @@ class Blend:
         angle = rng.uniform(0, 2 * np.pi)
         cos, sin = np.cos(angle) / max(zoom, 1), np.sin(angle) / max(zoom, 1)
         y, x = np.indices((size, size)) - rng.uniform(0.2, 0.8, (2, 1, 1)) * size
-        y, x = (axis + self.bend * _noise(size, 64, rng) for axis in (y, x))
+        y, x = (axis + self.bend * smooth_noise(size, 64, rng) for axis in (y, x))
         maps = centre_x + cos * x - sin * y, centre_y + sin * x + cos * y
         columns, rows = (each.astype(np.float32) for each in maps)
-        return np.asarray(cv2.remap(layers, columns, rows, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT))
+        return np.asarray(
+            cv2.remap(layers, columns, rows, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)
+        )
 
 
 def log_uniform(bounds: Range, rng: np.random.Generator) -> float:
@@ -120,13 +122,13 @@ def log_uniform(bounds: Range, rng: np.random.Generator) -> float:
 def _with_distractors(ground: Field, root_colour: Field, rng: np.random.Generator) -> Field:
     """Grains with a root's colour but not its shape, and a crack with its shape but no colour."""
     size = len(ground)
-    grains = (3 * (_noise(size, rng.uniform(3, 10), rng) - rng.uniform(1.7, 2.4))).clip(0, 1)
-    crack = np.exp(-((_noise(size, size, rng) * size / rng.uniform(1.5, 4)) ** 2))
+    grains = (3 * (smooth_noise(size, rng.uniform(3, 10), rng) - rng.uniform(1.7, 2.4))).clip(0, 1)
+    crack = np.exp(-((smooth_noise(size, size, rng) * size / rng.uniform(1.5, 4)) ** 2))
     ground = ground + grains[..., None] * (root_colour - ground)
     return ground * (1 - rng.uniform(0, 0.4) * crack[..., None])
 
 
-def _noise(size: int, grain: float, rng: np.random.Generator) -> Field:
+def smooth_noise(size: int, grain: float, rng: np.random.Generator) -> Field:
     cells = round(size / grain) + 1
     return _resized(rng.standard_normal((cells, cells), np.float32), size)
 

@@ -22,7 +22,9 @@ def cut_out(photo: Pixels) -> Pixels:
         return photo
     smooth = cv2.GaussianBlur(photo, (0, 0), max(0.5, max(photo.shape) / 250))
     greenness = 128.0 - cv2.cvtColor(smooth, cv2.COLOR_RGB2LAB)[..., 1]
-    count, pieces, boxes, _ = cv2.connectedComponentsWithStats((greenness >= GREENNESS).view(np.uint8))
+    count, pieces, boxes, _ = cv2.connectedComponentsWithStats(
+        (greenness >= GREENNESS).view(np.uint8)
+    )
     areas = boxes[:, cv2.CC_STAT_AREA] * (np.arange(count) > 0)
     areas *= np.bincount(pieces[greenness >= CORE_GREENNESS], minlength=count) > 0
 

@@ -11,7 +11,7 @@ PLANT_LEVEL = -0.8  # a pixel is plant when a channel is brighter than this
 class Pose(NamedTuple):
     cover: Tensor  # the share of the frame that is plant
     angle: Tensor  # of the long axis: radians anticlockwise from horizontal, up to a half turn
-    elongation: Tensor  # 0 for a round plant, 1 for a line
+    size: Tensor  # the diameter of the centred circle around it, as a share of the frame
 
 
 def plant_pixels(images: Tensor) -> Tensor:
@@ -28,10 +28,10 @@ def measure_pose(images: Tensor) -> Pose:
         return (weights * values).sum((1, 2), keepdim=True)
 
     x, y = axis[None, :], -axis[:, None]
+    size = (plant * torch.hypot(x, y)).amax((1, 2)).clamp(min=0.02)
     x, y = x - mean(x), y - mean(y)
     xx, yy, xy = (mean(moment).flatten() for moment in (x * x, y * y, x * y))
-    elongation = torch.hypot(xx - yy, 2 * xy) / (xx + yy).clamp(min=1e-8)
-    return Pose(plant.mean((1, 2)), torch.atan2(2 * xy, xx - yy) / 2, elongation)
+    return Pose(plant.mean((1, 2)), torch.atan2(2 * xy, xx - yy) / 2, size)
 
 
 def warp(

@@ -89,7 +89,9 @@ class Region:
         """Pieces that each lie wholly inside the footprint or wholly outside it."""
         edges = {edge for span in self.spans() for edge in footprint.edges(span.digest)}
         inner = sorted(edge for edge in edges if self.top < edge < self.bottom)
-        return [replace(self, top=a, bottom=b) for a, b in pairwise([self.top, *inner, self.bottom])]
+        return [
+            replace(self, top=a, bottom=b) for a, b in pairwise([self.top, *inner, self.bottom])
+        ]
 
 
 def load_labelled(root: Path, scale: float = 1.0, root_colour: str = "auto") -> list[Region]:

@@ -15,7 +15,11 @@ class PatchCritic(nn.Module):
         layers: list[nn.Module] = [nn.Conv2d(3, width, 4, 2, 1), nn.LeakyReLU(0.2)]
         widths = [width, 2 * width, 4 * width, 8 * width]
         for (narrow, wide), stride in zip(pairwise(widths), (2, 2, 1), strict=True):
-            layers += [nn.Conv2d(narrow, wide, 4, stride, 1), instance_norm(wide), nn.LeakyReLU(0.2)]
+            layers += [
+                nn.Conv2d(narrow, wide, 4, stride, 1),
+                instance_norm(wide),
+                nn.LeakyReLU(0.2),
+            ]
         self.layers = nn.Sequential(*layers, nn.Conv2d(widths[-1], 1, 4, 1, 1))
         init_normal(self)
 

@@ -7,9 +7,6 @@ from plantsynth.errors import check_count
 from plantsynth.networks.attention import CBAM
 from plantsynth.networks.layers import init_normal, instance_norm
 
-# A bare pixel shuffle divides the channels by four; at the paper's width four are left at the end.
-FEWEST_CHANNELS = 4
-
 
 class RootGenerator(nn.Module):
     """An encoder, residual steps and a decoder, from one RGB image to another."""
@@ -24,6 +21,7 @@ class RootGenerator(nn.Module):
         shared_block: bool = False,
         residual_steps: int = 9,
         leak: float = 0.0,
+        fewest_channels: int = 4,
     ) -> None:
         super().__init__()
         check_count("generator.width", width)
@@ -45,7 +43,7 @@ class RootGenerator(nn.Module):
         )
         self.ups = nn.ModuleList()
         for skip_channels in reversed(widths[:-1]):
-            up = Upsampling(channels, skip_channels if skips else 0, pixel_shuffle)
+            up = Upsampling(channels, skip_channels if skips else 0, pixel_shuffle, fewest_channels)
             self.ups.append(up)
             channels = up.out_channels
         self.head = nn.Sequential(_reflected(channels, 3, 7), nn.Tanh())
@@ -67,9 +65,9 @@ class RootGenerator(nn.Module):
 class Upsampling(nn.Module):
     """Doubles the size, and joins the encoder's map through CBAM if `skip_channels` is set."""
 
-    def __init__(self, channels: int, skip_channels: int, pixel_shuffle: bool) -> None:
+    def __init__(self, channels: int, skip_channels: int, pixel_shuffle: bool, fewest: int) -> None:
         super().__init__()
-        out = self.out_channels = max(channels // (4 if pixel_shuffle else 2), FEWEST_CHANNELS)
+        out = self.out_channels = max(channels // (4 if pixel_shuffle else 2), fewest)
         enlarge: nn.Module
         if not pixel_shuffle:
             enlarge = nn.ConvTranspose2d(channels, out, 3, 2, 1, output_padding=1)

@@ -12,8 +12,8 @@ from torch import nn
 
 from plantsynth.errors import UserError
 from plantsynth.files import atomic
-from plantsynth.runs.inputs import checkpoint_file
 from plantsynth.runs.composer import as_node
+from plantsynth.runs.inputs import checkpoint_file
 from plantsynth.training.module import Recipe
 
 FORMAT = 1

@@ -8,10 +8,11 @@ from hydra.utils import get_method
 
 from plantsynth.errors import UserError
 from plantsynth.listing import list_images
+from plantsynth.progress import say
 from plantsynth.runs.cluster import launch_with_plugin
-from plantsynth.runs.composer import Composer, Job
+from plantsynth.runs.composer import Composer, Job, grouped
 from plantsynth.runs.folder import check_outside_inputs
-from plantsynth.runs.inputs import IMAGE_KEYS, PATH_KEYS, input_paths
+from plantsynth.runs.inputs import PATH_KEYS, input_paths
 from plantsynth.runs.job import Outcome, run_job
 from plantsynth.runs.overrides import folder_name, key_of, path_override
 from plantsynth.runs.sweep import Launcher, launch_locally, run_stages
@@ -40,27 +41,33 @@ def run_command(composer: Composer, overrides: Sequence[str], multirun: bool) ->
         return run_job(command.config)
 
     check_outside_inputs(command.config)
+    launch = _launcher(composer, for_hydra, command)
+    if is_study and swept:
+        raise UserError("a study is a sweep already; give each key one value")
     if is_study:
-        if swept:
-            raise UserError("a study is a sweep already; give each key one value")
-        for key, path in input_paths(command.config).items():
-            if key in IMAGE_KEYS:
-                list_images(path)
-        plan = Plan(composer, command)
-        get_method(command.config["study"]["_target_"])(plan)
-        stages = plan.stages
-    else:
-        paths = [key for key in PATH_KEYS if key in swept]
-        group = [] if first.config["logger"].get("group", "") is not None else [
-            path_override("logger.group", out.name)
-        ]
-        stages = [
-            [
-                composer.job([*each, *group, path_override("out", out / folder_name(each, paths))])
-                for each in combinations
-            ]
-        ]
-    return run_stages(out, stages, _launcher(composer, for_hydra, command))
+        return _run_study(composer, command, launch)
+    paths = [key for key in PATH_KEYS if key in swept]
+    jobs = [
+        composer.job(
+            [*each, *grouped(command), path_override("out", out / folder_name(each, paths))]
+        )
+        for each in combinations
+    ]
+    return run_stages(out, [jobs], launch)
+
+
+def _run_study(composer: Composer, command: Job, launch: Launcher) -> Outcome:
+    for path in input_paths(command.config).values():
+        list_images(path)  # a mistyped path is one error here, not one in every job
+    plan = Plan(composer, command)
+    get_method(command.config["study"]["_target_"])(plan)
+    outcome = run_stages(command.out, plan.stages, launch)
+    plan.worth_opening[command.out / "report" / "index.html"] = "the report"
+    say("\nWorth opening:")
+    for path, what in plan.worth_opening.items():
+        if path.exists():
+            say(f"  {path}  ({what})")
+    return outcome
 
 
 def _launcher(composer: Composer, for_hydra: list[str], command: Job) -> Launcher:

@@ -19,7 +19,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from plantsynth.errors import UserError
 from plantsynth.runs.inputs import flatten
-from plantsynth.runs.overrides import key_of
+from plantsynth.runs.overrides import key_of, path_override
 
 Config = dict[str, Any]
 PRESETS = ("paper", "cpu", "tiny")
@@ -57,6 +57,12 @@ class Job:
     @property
     def out(self) -> Path:
         return Path(self.config["out"])
+
+
+def grouped(command: Job) -> list[str]:
+    """The override that puts a sweep's or a study's jobs into one W&B group, if none is set."""
+    is_unset = command.config["logger"].get("group", "") is None
+    return [path_override("logger.group", command.out.resolve().name)] if is_unset else []
 
 
 class Composer:
@@ -97,7 +103,10 @@ class Composer:
 
     def job(self, overrides: Sequence[str]) -> Job:
         config = self.resolve(overrides)
-        if config["task"]["name"] in ("train", "inspect") and not {"model", "study"} & config.keys():
+        if (
+            config["task"]["name"] in ("train", "inspect")
+            and not {"model", "study"} & config.keys()
+        ):
             options = ", ".join(self.loader.get_group_options("experiment"))
             raise UserError(f"choose experiment= ({options}), a study= or a task=; see --help")
         if missing := [key for key, value in flatten(config).items() if value == "???"]:
@@ -114,7 +123,7 @@ class Composer:
         if "study" in keys:
             pattern = r"study\.jobs\.|data\.(?!root=)"
         elif "task=evaluate" in overrides:
-            pattern = r"(data|callbacks|extractor|model)\.|(fold|split|judge)="
+            pattern = r"(data|callbacks|extractor|model)\.|(split|judge)="
         else:
             pattern = r"controls\."
         return [f"++{each}" if re.match(pattern, each) else each for each in overrides]

@@ -93,7 +93,7 @@ class RunFolder:
             if key.startswith("inputs.")
             else f"{key} ({before.get(key)} there, {now.get(key)} here)"
             for key in before | now
-            if before.get(key) != now.get(key) and not _is_free(key)
+            if before.get(key) != now.get(key) and not is_free(key)
         ]
         if differences:
             more = f" and {len(differences) - 6} more" if len(differences) > 6 else ""
@@ -103,7 +103,7 @@ class RunFolder:
             )
 
 
-def _is_free(key: str) -> bool:
+def is_free(key: str) -> bool:
     return any(key == free or key.startswith(f"{free}.") for free in FREE_KEYS)
 
 

@@ -3,15 +3,17 @@
 import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from lightning.pytorch.loggers import Logger
 
 from plantsynth.files import Row, csv_text, read_csv, write_csv, write_text
 from plantsynth.imaging.io import Pixels, write_image
 from plantsynth.runs.folder import RunFolder
-from plantsynth.runs.mirror import Mirror, mirrored
 from plantsynth.training.clock import Clock
+
+if TYPE_CHECKING:
+    from plantsynth.runs.mirror import Mirror
 
 COLUMNS = ("step", "name", "value")
 
@@ -19,7 +21,7 @@ COLUMNS = ("step", "name", "value")
 class RunLog(Logger):
     """Everything goes on the clock's step axis, also what other callbacks pass to `self.log`."""
 
-    def __init__(self, run: RunFolder, clock: Clock, mirror: Mirror | None) -> None:
+    def __init__(self, run: RunFolder, clock: Clock, mirror: "Mirror | None") -> None:
         super().__init__()
         self.run, self.clock, self.mirror = run, clock, mirror
         self.metrics_file = run.path / "metrics.csv"
@@ -74,6 +76,8 @@ class RunLog(Logger):
 @contextmanager
 def open_log(run: RunFolder, clock: Clock) -> Iterator[RunLog]:
     if run.writes and run.config["logger"]["name"] == "wandb":
+        from plantsynth.runs.mirror import mirrored  # wandb is slow to import
+
         with mirrored(run) as mirror:
             yield RunLog(run, clock, mirror)
     else:

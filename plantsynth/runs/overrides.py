@@ -7,7 +7,7 @@ from pathlib import Path
 from hydra.core.override_parser.types import Quote, QuotedString
 
 from plantsynth.files import text_digest
-from plantsynth.runs.folder import FREE_KEYS
+from plantsynth.runs.folder import is_free
 from plantsynth.runs.inputs import PATH_KEYS
 
 LONGEST_NAME = 120
@@ -46,13 +46,12 @@ def folder_name(overrides: Sequence[str], paths: Sequence[str] = PATH_KEYS) -> s
     heads, parts = [], []
     for override in sorted(overrides, key=key_of):
         key, value = key_of(override), override.partition("=")[2]
-        is_free = any(re.match(rf"{re.escape(free)}($|[./])", key) for free in (*FREE_KEYS, "hydra"))
         if key in ("experiment", "study", "task"):
             heads.append(value)
         elif key in paths and key != "out":
             path = Path(value.strip("'\"")).absolute()
             parts.append(f"{_plain(path.name)}-{text_digest(key, str(path))[:4]}")
-        elif not is_free:
+        elif not is_free(key):
             part = f"{key}-{value}"
             is_plain = _plain(part) == part and not override.startswith("~")
             parts.append(part if is_plain else f"{_plain(part)}-{text_digest(override)[:4]}")

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from plantsynth.errors import check_choice
-from plantsynth.runs.composer import Composer, Job
+from plantsynth.runs.composer import Composer, Job, grouped
 from plantsynth.runs.inputs import flatten
 from plantsynth.runs.overrides import path_override
 
 # The user's overrides that go to every job, and those that go to every training.
-FOR_ALL = re.compile(r"\+*(preset|seed|logger|trainer\.accelerator)[=.]")
+FOR_ALL = re.compile(r"\+*(seed|logger|trainer\.accelerator)[=.]")
 FOR_TRAINING = re.compile(r"\+*(budget|trainer|extractor|data(?!\.root=))[=.]")
 
 
@@ -20,6 +20,7 @@ class Plan:
         self.composer, self.command = composer, command
         self.config = command.config
         self.study: dict[str, Any] = command.config["study"]
+        self.worth_opening: dict[Path, str] = {}
         self._stages: dict[int, list[Job]] = {}
         self._stage_of: dict[Path, int] = {}
 
@@ -28,6 +29,8 @@ class Plan:
         """Each job comes after those whose output it reads, and the report comes last."""
         out = self.command.out
         report = ["task=report", path_override("runs", out), path_override("out", out / "report")]
+        if self.config.get("ratings"):
+            report.append(path_override("ratings", self.config["ratings"]))
         return [*(jobs for _, jobs in sorted(self._stages.items())), [self.composer.job(report)]]
 
     def parts(self, known: tuple[str, ...]) -> list[str]:
@@ -53,15 +56,23 @@ class Plan:
             for each in self.command.overrides
             if FOR_ALL.match(each) or (is_training and FOR_TRAINING.match(each))
         ]
-        if self.config["logger"].get("group", "") is None:
-            handed_on.append(path_override("logger.group", self.command.out.name))
+        handed_on += grouped(self.command)
         tags = {f"+labels.{key}": value for key, value in (labels or {}).items()}
         own = flatten(self.study["jobs"].get(kind) or {}) | settings | tags | {"out": out}
         choice = f"{'experiment' if is_training else 'task'}={kind}"
-        job = self.composer.job([choice, *handed_on, *(_override(*item) for item in own.items())])
+        job = self.composer.job(
+            [
+                choice,
+                f"preset={self.config['preset']['name']}",
+                *handed_on,
+                *(_override(*item) for item in own.items()),
+            ]
+        )
 
         paths = [value for value in settings.values() if isinstance(value, Path)]
-        needs = [s for done, s in self._stage_of.items() if any(p.is_relative_to(done) for p in paths)]
+        needs = [
+            s for done, s in self._stage_of.items() if any(p.is_relative_to(done) for p in paths)
+        ]
         self._stage_of[out] = stage = 1 + max(needs, default=0)
         self._stages.setdefault(stage, []).append(job)
         return out

@@ -1,5 +1,6 @@
 """`task=evaluate`: score a checkpoint, on images that it has not trained on."""
 
+import copy
 from typing import Any
 
 from hydra.utils import instantiate
@@ -19,13 +20,14 @@ from plantsynth.training.data import SplitData
 from plantsynth.training.module import Recipe
 
 SECTIONS = ("data", "callbacks", "model")
-SHARED_KEYS = ("fold", "split", "judge", "extractor")  # experiments refer to these from within
+SHARED_KEYS = ("split", "judge", "extractor")  # experiments refer to these from within
 TRAINING_ONLY = ("synthetic", "fresh")
 
 
 def evaluate(config: DictConfig, run: RunFolder) -> dict[str, Any]:
     device = pick_device(config.trainer.accelerator)
     checkpoint = read_checkpoint(config.checkpoint)
+    trained = copy.deepcopy({key: checkpoint[key] for key in ("config", "data")})
     stored = {section: checkpoint["config"][section] for section in SECTIONS}
     stored["data"] |= {key: None for key in TRAINING_ONLY if key in stored["data"]}
     check_targets([stored["data"], stored["callbacks"]], (SplitData, Callback), checkpoint["path"])
@@ -41,7 +43,7 @@ def evaluate(config: DictConfig, run: RunFolder) -> dict[str, Any]:
     run.begin()
     run.write_json("splits.json", data.splits())
     with open_log(run, model.clock) as log:
-        return experiment.score(log, device)
+        return experiment.score(log, device) | {"trained": trained}
 
 
 def _apply(asked: dict[str, Any], stored: dict[str, Any]) -> None:

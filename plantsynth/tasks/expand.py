@@ -23,7 +23,7 @@ from plantsynth.root_pairs import PairMaker
 from plantsynth.runs.checkpoints import read_checkpoint, restore_model
 from plantsynth.runs.folder import RunFolder
 from plantsynth.scanning import batch_size
-from plantsynth.synthetic import MANIFEST, PROVENANCE
+from plantsynth.synthetic import MANIFEST, PROVENANCE, recipe_of
 from plantsynth.training.ranks import batches
 from plantsynth.training.roles import RootPainter
 
@@ -34,7 +34,7 @@ def expand(config: DictConfig, run: RunFolder) -> dict[str, Any]:
     check_count("count", config.count)
     check_choice("part", config.part, ("train", "test", "all"))
     device = pick_device(config.trainer.accelerator)
-    painter, seen, held_out = None, [], Footprint()
+    checkpoint, painter, seen, held_out = None, None, [], Footprint()
     tile, scale = config.tile or 256, config.scale or 1.0
     if config.checkpoint:
         checkpoint = read_checkpoint(config.checkpoint)
@@ -50,7 +50,8 @@ def expand(config: DictConfig, run: RunFolder) -> dict[str, Any]:
     maker = PairMaker(painter, masks, soils, compositor, tile, config.seed)
 
     run.begin()
-    run.write_json(PROVENANCE, {"task": "expand", "seen": seen})
+    recipe = recipe_of(checkpoint, compositor)
+    run.write_json(PROVENANCE, {"task": "expand", "recipe": recipe, "seen": seen})
     rows = [_row(maker, number, config) for number in range(config.count)]
     times = _write(maker, rows, run.path, batch_size(device, tile))
     write_csv(run.path / MANIFEST, rows)
@@ -73,7 +74,9 @@ def _write(maker: PairMaker, rows: Sequence[Row], out: Path, batch: int) -> dict
         if all((out / row[key]).exists() for row in rows[chunk] for key in ("image", "mask")):
             continue
         numbers, began = range(chunk.start, chunk.stop), time.perf_counter()
-        painted = [each for part in batches(len(numbers), batch) for each in maker.roots(numbers[part])]
+        painted = [
+            each for part in batches(len(numbers), batch) for each in maker.roots(numbers[part])
+        ]
         halfway = time.perf_counter()
         threaded("writing", finish, list(zip(numbers, painted, strict=True)))
         seconds += halfway - began, time.perf_counter() - halfway

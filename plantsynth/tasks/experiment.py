@@ -47,7 +47,7 @@ class Experiment:
 
     def description(self) -> dict[str, Any]:
         sizes = {name: count_parameters(net) for name, net in self.model.networks().items()}
-        return {"parameters": sizes, "data": self.data.summary()}
+        return {"role": self.model.role, "parameters": sizes, "data": self.data.summary()}
 
     def score(self, log: RunLog, device: torch.device) -> dict[str, Any]:
         """The content of results.json."""

@@ -17,8 +17,15 @@ from plantsynth.imaging.tensors import to_bytes, to_signed
 from plantsynth.progress import bar
 from plantsynth.runs.checkpoints import read_checkpoint, restore_model
 from plantsynth.runs.folder import RunFolder
-from plantsynth.sampling import BACKGROUNDS, BATCH_SIZE, confidence, control_columns, on_background, sample
-from plantsynth.synthetic import MANIFEST, PROVENANCE
+from plantsynth.sampling import (
+    BACKGROUNDS,
+    BATCH_SIZE,
+    confidence,
+    control_columns,
+    on_background,
+    sample,
+)
+from plantsynth.synthetic import MANIFEST, PROVENANCE, recipe_of
 from plantsynth.training.roles import PlantSampler
 
 GIVE_UP_AFTER, LEAST_SHARE_KEPT = 1000, 0.005
@@ -38,7 +45,8 @@ def generate(config: DictConfig, run: RunFolder) -> dict[str, Any]:
     control_columns(model, config.controls)
 
     run.begin()
-    run.write_json(PROVENANCE, {"task": "generate", "seen": checkpoint["seen"]})
+    origin = {"recipe": recipe_of(checkpoint), "seen": checkpoint["seen"]}
+    run.write_json(PROVENANCE, {"task": "generate", **origin})
     rows: list[Row] = []
     drawn = 0
     with bar("generating", total=config.per_class * len(model.classes)) as progress:

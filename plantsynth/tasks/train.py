@@ -39,6 +39,7 @@ def train(config: DictConfig, run: RunFolder) -> dict[str, Any]:
     header = {
         "config": run.config,
         "facts": data.facts(),
+        "data": data.summary(),
         "seen": data.seen().strings(),
         "held_out": data.held_out().strings(),
     }

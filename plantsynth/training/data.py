@@ -30,7 +30,7 @@ class SplitData(LightningDataModule, ABC, Generic[Part]):
 
     @abstractmethod
     def load(self, trained_on: Footprint | None = None) -> None:
-        """Reads and splits. For a trained model, data that is wholly new to it is all test data."""
+        """Reads and splits. For a trained model, the test part is what it has never seen."""
 
     @abstractmethod
     def batch(self, start: int, count: int) -> Batch:

@@ -1,0 +1,95 @@
+"""A GAN from each mask to its own root. Colour is an input, so samples vary as the roots do."""
+
+import copy
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import avg_pool2d, l1_loss, max_pool2d
+
+from plantsynth.imaging.blending import Corners
+from plantsynth.randomness import derive_seed
+from plantsynth.training.module import Batch, Factory, Losses
+from plantsynth.training.roles import RootPainter
+
+from .adversarial import adam, constant_then_linear
+from .averaging import update_average
+
+PALETTE_SIZE = 1024
+CONTRAST = 4.0  # brings a root's faint texture up to the size that the critic's weights expect
+FAR = 2**16
+
+
+class RootPaired(RootPainter):
+    palette: Tensor  # the mean colours of the latest real roots
+    colours_seen: Tensor
+
+    def __init__(
+        self,
+        generator: Factory,
+        discriminator: Factory,
+        learning_rate: float,
+        betas: tuple[float, float],
+        shading_weight: float,
+        **data: Any,
+    ) -> None:
+        super().__init__(**data)
+        self.generator, self.critic = generator(), discriminator()
+        self.average = copy.deepcopy(self.generator).requires_grad_(False)
+        self.reach = self.generator.reach
+        self.register_buffer("palette", torch.zeros(PALETTE_SIZE, 3))
+        self.register_buffer("colours_seen", torch.zeros((), dtype=torch.long))
+        self.learning_rate, self.betas, self.shading_weight = learning_rate, betas, shading_weight
+
+    def training_step(self, batch: Batch, index: int) -> Losses:
+        root, mask = batch["root"], batch["mask"]
+        is_root = (mask[:, :1] > 0).float()
+        colours = (root * is_root).sum((2, 3)) / is_root.sum((2, 3)).clamp(min=1)
+        self._remember(colours)
+        blocks = max_pool2d(is_root, 8)  # the black background needs no judging
+
+        def texture(image: Tensor) -> Tensor:
+            return CONTRAST * (image - colours[..., None, None]) * is_root
+
+        def least_squares(scores: Tensor, target: float) -> Tensor:
+            return ((scores - target).square() * blocks).sum() / blocks.sum().clamp(min=1)
+
+        with self.updating(0):
+            corners = torch.randint(FAR, (len(mask), 2), device=self.device)
+            real, fake = texture(root), texture(self.generator(mask, colours, corners))
+            adversarial = least_squares(self.critic(fake), 1)
+            # Only the broad shading can be told from the mask; the grain is left to the critic.
+            shading = l1_loss(avg_pool2d(fake, 16), avg_pool2d(real, 16))
+            loss = adversarial + self.shading_weight * shading
+            self.manual_backward(loss)
+
+        with self.updating(1):
+            real_scores, fake_scores = self.critic(torch.cat([real, fake.detach()])).chunk(2)
+            critic = (least_squares(real_scores, 1) + least_squares(fake_scores, 0)) / 2
+            self.manual_backward(critic)
+
+        update_average(self.average, self.generator, self.clock.step)
+        return {"loss": loss.detach(), "shading": shading.detach(), "critic": critic.detach()}
+
+    def _remember(self, colours: Tensor) -> None:
+        slots = self.colours_seen + torch.arange(len(colours), device=self.device)
+        self.palette[slots % PALETTE_SIZE] = colours
+        self.colours_seen += len(colours)
+
+    def paint(self, masks: Tensor, seeds: Sequence[int], corners: Corners) -> Tensor:
+        parts = [[derive_seed(part, seed) % FAR for part in ("colour", "y", "x")] for seed in seeds]
+        draws = torch.tensor(parts, device=self.device)
+        colours = self.palette[draws[:, 0] % self.colours_seen.clamp(1, PALETTE_SIZE)]
+        places = draws[:, 1:] + torch.tensor(corners, device=self.device)
+        return self.average(masks, colours, places).clamp(-1, 1)
+
+    def configure_optimizers(self) -> list[torch.optim.Optimizer]:
+        networks = self.generator, self.critic
+        return [adam(each.parameters(), self.learning_rate, self.betas) for each in networks]
+
+    def rate_factor(self, progress: float) -> float:
+        return constant_then_linear(progress)
+
+    def networks(self) -> dict[str, nn.Module]:
+        return {"generator": self.generator, "discriminator": self.critic}

@@ -1,0 +1,143 @@
+"""Flow matching on plants in a standard pose. Rotation and size are applied afterwards, exactly."""
+
+import copy
+import math
+from itertools import pairwise
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from plantsynth.errors import check_count, check_range
+from plantsynth.imaging.cutout import FIT_SHARE
+from plantsynth.imaging.poses import measure_pose, warp
+from plantsynth.sampling import class_probability
+from plantsynth.training.module import Batch, Factory, Losses
+from plantsynth.training.roles import Control, PlantSampler
+
+from .averaging import update_average
+from .muon import Muon
+
+# Dark plants on black span little of −1 to 1; this brings them near zero mean and the noise's size.
+OFFSET, GAIN = 0.8, 2.0
+NEARLY_BLACK = -0.9
+GUIDED_UNTIL = 0.6  # by then the species is settled, and guidance would only cost time
+SIZES_KEPT = 128
+WARM_UP = 0.02
+
+
+class SeedlingFlow(PlantSampler):
+    controls = (Control("rotation", 0, 180), Control("size", 0.2, 1))
+    seen_sizes: Tensor  # the latest of each class, to draw from
+    seen_counts: Tensor
+
+    def __init__(
+        self,
+        generator: Factory,
+        classifier: Factory,
+        learning_rate: float,
+        muon: bool,
+        class_dropout: float,
+        time_mean: float,
+        guidance: float,
+        sample_steps: int,
+        **data: Any,
+    ) -> None:
+        super().__init__(**data)
+        check_range("guidance", guidance, 0, 20)
+        check_count("model.sample_steps", sample_steps)
+        classes = len(self.classes)
+        self.network = generator(classes=classes, size=self.size)
+        self.average = copy.deepcopy(self.network).requires_grad_(False)
+        self.classifier = classifier(classes=classes)
+        self.register_buffer("seen_sizes", torch.full((classes, SIZES_KEPT), FIT_SHARE))
+        self.register_buffer("seen_counts", torch.zeros(classes, dtype=torch.long))
+        self.learning_rate, self.class_dropout, self.time_mean = (
+            learning_rate,
+            class_dropout,
+            time_mean,
+        )
+        self.guidance, self.sample_steps, self.muon = guidance, sample_steps, muon
+
+    def training_step(self, batch: Batch, index: int) -> Losses:
+        images, labels = batch["image"], batch["label"]
+        count, device = len(labels), self.device
+        for axis in (2, 3):
+            flipped = torch.rand(count, 1, 1, 1, device=device) < 0.5
+            images = torch.where(flipped, images.flip(axis), images)
+        pose = measure_pose(images)
+        clean = GAIN * (OFFSET + warp(images, -pose.angle, FIT_SHARE / pose.size, size=self.size))
+        self._remember(pose.size, labels)
+
+        # x_t = t·x + (1 − t)·ε. The network predicts x, and the loss is on the velocity.
+        times = (self.time_mean + torch.randn(count, device=device)).sigmoid()
+        noisy = torch.lerp(torch.randn_like(clean), clean, times.view(-1, 1, 1, 1))
+        dropped = torch.rand(count, device=device) < self.class_dropout
+        conditions = labels.masked_fill(dropped, len(self.classes))
+        turned = warp(images, 2 * math.pi * torch.rand(count), size=self.size)
+
+        errors = (self.network(noisy, times, pose.size, conditions).float() - clean).square()
+        flow = (errors.mean((1, 2, 3)) / (1 - times).clamp(min=0.1).square()).mean()
+        classes = nn.functional.cross_entropy(self.classifier(turned), labels)
+        self.zero_grad()
+        self.manual_backward(flow + classes)
+        for optimizer in self.all_optimizers:
+            optimizer.step()
+        update_average(self.average, self.network, self.clock.step)
+        return {"loss": flow.detach(), "classifier": classes.detach()}
+
+    def _remember(self, sizes: Tensor, labels: Tensor) -> None:
+        """One size of each class in the batch."""
+        present, first = torch.nn.functional.one_hot(labels, len(self.classes)).max(0)
+        slots = (self.seen_counts % SIZES_KEPT)[:, None]
+        kept = torch.where(
+            present[:, None] > 0, sizes[first, None], self.seen_sizes.gather(1, slots)
+        )
+        self.seen_sizes.scatter_(1, slots, kept)
+        self.seen_counts += present
+
+    def draw_latents(self, labels: Tensor, noise: torch.Generator) -> tuple[Tensor, Tensor]:
+        start = torch.randn(len(labels), 3, self.size, self.size, generator=noise)
+        turn, pick = torch.rand(2, len(labels), generator=noise)
+        slots = (pick * self.seen_counts.cpu()[labels].clamp(1, SIZES_KEPT)).long()
+        return start, torch.stack([180 * turn, self.seen_sizes.cpu()[labels, slots]], dim=1)
+
+    def decode(self, labels: Tensor, noise: Tensor, controls: Tensor) -> Tensor:
+        rotations, sizes = controls.T
+        known = torch.arange(SIZES_KEPT, device=self.device) < self.seen_counts[:, None].clamp(
+            min=1
+        )
+        familiar = sizes.clamp(self.seen_sizes[known].min(), self.seen_sizes[known].max())
+        x = noise.contiguous(memory_format=torch.channels_last)
+        for now, then in pairwise(torch.linspace(0, 1, self.sample_steps + 1).tolist()):
+            x = x.lerp(self._predict(x, now, familiar, labels), (then - now) / (1 - now))  # Euler
+        plants = (x / GAIN - OFFSET).clamp(-1, 1)
+        plants = plants.masked_fill(plants.amax(1, keepdim=True) < NEARLY_BLACK, -1)
+        # From the pose that it came out in, which makes the controls exact.
+        pose = measure_pose(plants)
+        return warp(plants, rotations.deg2rad() - pose.angle, sizes / pose.size, mode="bicubic")
+
+    def _predict(self, x: Tensor, time: float, sizes: Tensor, labels: Tensor) -> Tensor:
+        times = torch.full_like(sizes, time)
+        of_class = self.average(x, times, sizes, labels).float()
+        if self.guidance == 1 or time > GUIDED_UNTIL:
+            return of_class
+        of_any = self.average(x, times, sizes, torch.full_like(labels, len(self.classes))).float()
+        return of_any.lerp(of_class, self.guidance)
+
+    def confidence(self, images: Tensor, labels: Tensor) -> Tensor:
+        return class_probability(self.classifier(images), labels)
+
+    def configure_optimizers(self) -> list[torch.optim.Optimizer]:
+        kernels = self.network.hidden_kernels() if self.muon else []
+        others = [
+            p for p in self.parameters() if p.requires_grad and all(p is not k for k in kernels)
+        ]
+        adam = torch.optim.Adam(others, self.learning_rate, (0.9, 0.99), fused=True)
+        return [adam, Muon(kernels, self.learning_rate)] if kernels else [adam]
+
+    def rate_factor(self, progress: float) -> float:
+        return min(0.05 + progress / WARM_UP, 1, 0.02 + 1.5 * (1 - progress))
+
+    def networks(self) -> dict[str, nn.Module]:
+        return {"generator": self.network, "classifier": self.classifier}

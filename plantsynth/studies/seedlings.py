@@ -1,0 +1,77 @@
+"""`study=seedlings`: the seedling paper, and whether samples help a classifier."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+from plantsynth.errors import UserError, check_choice
+from plantsynth.studies.plan import Plan
+
+PARTS = ("judges", "generators", "usefulness", "scarce", "guidance")
+GENERATORS = ("wacgan", "wacgan_info", "seedling_flow")
+
+
+def plan_seedlings(plan: Plan) -> None:
+    study, parts = SeedlingStudy(plan), plan.parts(PARTS)
+    useful = plan.study["useful_generator"]
+    for name in (*plan.listed("generators"), useful):
+        check_choice("study.generators", name, GENERATORS)
+    if not study.has_halves and {"usefulness", "scarce"} & set(parts):
+        raise UserError("the parts usefulness and scarce need data.left_out=0.5; see study.parts")
+    for split in study.splits:
+        if "judges" in parts:
+            study.judge(split)
+        if "generators" in parts:
+            for name in plan.listed("generators"):
+                study.generator(name, split)
+        if "usefulness" in parts:
+            study.classifiers(useful, split, None)
+        if "scarce" in parts:
+            study.classifiers(useful, split, plan.study["scarce_per_class"])
+    if "guidance" in parts:
+        run = study.generator("seedling_flow", study.splits[0])
+        for guidance in plan.listed("guidances"):
+            settings = {"checkpoint": run, "data.root": study.root, "model.guidance": guidance}
+            plan.add(f"guidance/{guidance}", "evaluate", settings)
+
+
+class SeedlingStudy:
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self.root = plan, Path(plan.config["data"]["root"])
+        data = plan.composer.resolve(["experiment=judge"])["data"] | plan.config["data"]
+        left_out = round(data["parts"] * data["left_out"])
+        self.split_count = math.comb(data["parts"], left_out)
+        self.has_halves = 2 * left_out == data["parts"]
+        self.splits = (
+            range(self.split_count) if plan.study["splits"] is None else plan.listed("splits")
+        )
+
+    def judge(self, split: int, per_class: int | None = None) -> Path:
+        name = f"judge/{_name(split, per_class)}"
+        return self.plan.add(name, "judge", self._data(split, per_class))
+
+    def generator(self, kind: str, split: int, per_class: int | None = None) -> Path:
+        settings = self._data(split, per_class) | {"judge": self.judge(split)}
+        return self.plan.add(f"{kind}/{_name(split, per_class)}", kind, settings)
+
+    def classifiers(self, kind: str, split: int, per_class: int | None) -> None:
+        """On the generator's own real images, with its samples and without."""
+        name = _name(split, per_class)
+        source = {"checkpoint": self.generator(kind, split, per_class)}
+        count = {"per_class": self.plan.study["samples_per_class"]}
+        samples = self.plan.add(f"samples/{name}", "generate", source | count)
+        # The splits are listed in an order in which the last is the opposite of the first.
+        opposite = self.split_count - 1 - split
+        self.judge(opposite, per_class)
+        settings = self._data(opposite, per_class) | {"data.synthetic": samples}
+        self.plan.add(f"real-and-samples/{name}", "judge", settings)
+        if per_class is None:
+            self.plan.add(f"samples-only/{name}", "judge", settings | {"data.synthetic_share": 1.0})
+
+    def _data(self, split: int, per_class: int | None) -> dict[str, Any]:
+        limit = {"data.per_class": per_class} if per_class else {}
+        return {"data.root": self.root, "split": split} | limit
+
+
+def _name(split: int, per_class: int | None) -> str:
+    return f"split{split}" + (f"-{per_class}-a-class" if per_class else "")
