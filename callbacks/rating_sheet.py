@@ -39,7 +39,7 @@ class RatingSheet(Evaluation[RootPainter, list[Region]]):
         is_kept = replace(PASTE, separation="threshold").separate(joined, labels)
         cut = np.where(is_kept[..., None], joined, np.uint8(255))
         try:
-            soil = np.vstack([strip for _, strip in soil_strips(regions, *labels.shape, rng)])
+            soil = np.vstack([strip for _, strip in soil_strips(regions, labels.shape, rng)])
         except UserError:  # the images are root all over
             soil = np.broadcast_to(np.array(model.soil_colour, np.uint8), joined.shape)
         on_soil, _ = PASTE(joined, labels, soil, model.soil_colour, rng)

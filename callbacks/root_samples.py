@@ -33,7 +33,7 @@ class RootSamples(Evaluation[RootPainter, list[Region]]):
         labels = np.stack([tile.labels() for tile in self.tiles])
         painted = paint_tiles(scene.model, labels, range(len(labels))).cpu()
         real = [roots_on_black(tile.pixels(), tile.labels()) for tile in self.tiles]
-        rows = [mask_picture(labels), to_pixels(painted), real]
+        rows = [mask_picture(labels), to_pixels(painted), np.stack(real)]
         scene.log.picture("samples", grid(rows, ["mask", "generated", "real"]))
 
         pair = [painted.mean(1).flatten(), torch.from_numpy(labels == ROOT).flatten().float()]

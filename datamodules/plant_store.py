@@ -49,7 +49,9 @@ def load_store(root: Path, size: int, framing: str, background: str) -> Store:
     plants = Plants(
         np.load(array, mmap_mode="r"),
         labels,
-        *(facts[name] for name in ("files", "digests", "classes")),
+        facts["files"],
+        facts["digests"],
+        facts["classes"],
         size=size,
         chosen=np.arange(len(labels)),
     )
@@ -79,7 +81,7 @@ def _build(
 
     def prepare(photo: Photo) -> tuple[Pixels | None, str]:
         pixels = _working_copy(root, photo)
-        digest = hashlib.sha256(pixels).hexdigest()[:16]  # of pixels: the format does not matter
+        digest = hashlib.sha256(pixels.data).hexdigest()[:16]  # of pixels: the format does not matter
         if background == "keep":
             return resize(pixels, side, side), digest
         return framed(cut_out(pixels), side, framing), digest

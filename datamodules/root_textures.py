@@ -52,7 +52,8 @@ class RootTextures(RootFolds):
             if self.patch:
                 tile = tile.around_root(rng, crop)
             else:
-                tile = tile.moved(*rng.integers(-slack, slack, 2, endpoint=True).tolist(), crop)
+                dy, dx = rng.integers(-slack, slack, 2, endpoint=True).tolist()
+                tile = tile.moved(dy, dx, crop)
             turn = int(rng.integers(8) if self.turns else 4 * rng.integers(2))
             images.append(turned(resize(tile.pixels(), size, size), turn))
             masks.append(turned(resize_labels(tile.labels(), size, size), turn))

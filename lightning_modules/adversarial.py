@@ -1,16 +1,6 @@
 """Pieces that the GANs share."""
 
-from collections.abc import Iterable, Sequence
-
-import torch
-from torch import Tensor, nn
-
-
-def adam(
-    parameters: Iterable[nn.Parameter], rate: float, betas: Sequence[float]
-) -> torch.optim.Optimizer:
-    first, second = map(float, betas)  # YAML reads [0, 0.9] with an int, which Adam refuses
-    return torch.optim.Adam(parameters, rate, (first, second), fused=True)
+from torch import Tensor
 
 
 def least_squares(scores: Tensor, target: float) -> Tensor:

@@ -14,8 +14,9 @@ from plantsynth.randomness import torch_rng
 from plantsynth.training.module import Batch, Factory, Losses
 from plantsynth.training.roles import RootPainter
 
-from .adversarial import adam, constant_then_linear, least_squares
+from .adversarial import constant_then_linear, least_squares
 from .image_pool import ImagePool
+from .optimizers import make_optimizer
 
 
 class CycleGAN(RootPainter):
@@ -23,6 +24,7 @@ class CycleGAN(RootPainter):
         self,
         generator: Factory,
         discriminator: Factory,
+        optimizer: str,
         learning_rate: float,
         betas: tuple[float, float],
         cycle_weight: float,
@@ -35,6 +37,7 @@ class CycleGAN(RootPainter):
         self.to_root, self.to_mask = generator(), generator()
         self.root_critic, self.mask_critic = discriminator(), discriminator()
         self.past_roots, self.past_masks = ImagePool(pool_size), ImagePool(pool_size)
+        self.optimizer = optimizer
         self.learning_rate, self.betas = learning_rate, betas
         self.cycle_weight, self.identity_weight = cycle_weight, identity_weight
         self.mask_noise = mask_noise
@@ -52,7 +55,7 @@ class CycleGAN(RootPainter):
 
         with self.updating(0):
             # Each generator translates, and takes its identity loss, in one pass.
-            grainy = mask + self.mask_noise * torch.randn_like(mask)
+            grainy = self._grainy(mask, [torch.default_generator] * len(mask))
             fake_root, same_root = self.to_root(torch.cat([grainy, root])).chunk(2)
             fake_mask, same_mask = self.to_mask(torch.cat([root, mask])).chunk(2)
             adversarial = least_squares(self.root_critic(fake_root), 1)
@@ -77,13 +80,21 @@ class CycleGAN(RootPainter):
 
     def paint(self, masks: Tensor, seeds: Sequence[int], corners: Corners) -> Tensor:
         keys = zip(seeds, corners, strict=True)
-        grain = [torch.randn(masks.shape[1:], generator=torch_rng("grain", *key)) for key in keys]
-        return self.to_root(masks + self.mask_noise * torch.stack(grain).to(masks.device))
+        return self.to_root(self._grainy(masks, [torch_rng("grain", *key) for key in keys]))
+
+    def _grainy(self, masks: Tensor, sources: Sequence[torch.Generator]) -> Tensor:
+        """A plain white mask gives a small generator nothing to make texture from."""
+        if not self.mask_noise:
+            return masks
+        noise = torch.stack([torch.randn(2, *masks.shape[2:], generator=each) for each in sources])
+        fine, coarse = noise.to(masks.device).chunk(2, dim=1)
+        grain = (fine + 3 * nn.functional.avg_pool2d(coarse, 3, 1, 1)) / 2**0.5
+        return masks + self.mask_noise * grain * (masks > 0)
 
     def configure_optimizers(self) -> list[torch.optim.Optimizer]:
         pairs = (self.to_root, self.to_mask), (self.root_critic, self.mask_critic)
         return [
-            adam(chain(one.parameters(), other.parameters()), self.learning_rate, self.betas)
+            make_optimizer(self.optimizer, chain(one.parameters(), other.parameters()), self.learning_rate, self.betas)
             for one, other in pairs
         ]
 

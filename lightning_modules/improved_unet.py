@@ -11,6 +11,8 @@ from plantsynth.imaging.masks import ROOT, UNKNOWN
 from plantsynth.training.module import Batch, Factory, Losses
 from plantsynth.training.roles import Segmenter
 
+from .optimizers import make_optimizer
+
 FINAL_RATE = 0.01
 
 
@@ -20,6 +22,7 @@ class UNetSegmenter(Segmenter):
     def __init__(
         self,
         network: Factory,
+        optimizer: str,
         learning_rate: float,
         frozen_share: float,
         frozen_batch_size: int,
@@ -29,7 +32,7 @@ class UNetSegmenter(Segmenter):
         super().__init__(**data)
         check_range("model.frozen_share", frozen_share, 0, 1)
         check_count("model.frozen_batch_size", frozen_batch_size)
-        self.network = network()
+        self.network, self.optimizer = network(), optimizer
         self.learning_rate, self.dice_weight = learning_rate, dice_weight
         self.frozen_share, self.frozen_batch_size = frozen_share, frozen_batch_size
 
@@ -74,7 +77,7 @@ class UNetSegmenter(Segmenter):
         return (logits[:, 1:] - logits[:, :1]).sigmoid()
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
-        return torch.optim.Adam(self.parameters(), self.learning_rate, fused=True)
+        return make_optimizer(self.optimizer, self.parameters(), self.learning_rate, (0.9, 0.999))
 
     def rate_factor(self, progress: float) -> float:
         return FINAL_RATE + (1 - FINAL_RATE) * (1 + math.cos(math.pi * progress)) / 2

@@ -13,8 +13,9 @@ from plantsynth.randomness import derive_seed
 from plantsynth.training.module import Batch, Factory, Losses
 from plantsynth.training.roles import RootPainter
 
-from .adversarial import adam, constant_then_linear
+from .adversarial import constant_then_linear
 from .averaging import update_average
+from .optimizers import make_optimizer
 
 PALETTE_SIZE = 1024
 CONTRAST = 4.0  # brings a root's faint texture up to the size that the critic's weights expect
@@ -29,6 +30,7 @@ class RootPaired(RootPainter):
         self,
         generator: Factory,
         discriminator: Factory,
+        optimizer: str,
         learning_rate: float,
         betas: tuple[float, float],
         shading_weight: float,
@@ -37,9 +39,10 @@ class RootPaired(RootPainter):
         super().__init__(**data)
         self.generator, self.critic = generator(), discriminator()
         self.average = copy.deepcopy(self.generator).requires_grad_(False)
-        self.reach = self.generator.reach
+        self.reach = getattr(self.generator, "reach", None)
         self.register_buffer("palette", torch.zeros(PALETTE_SIZE, 3))
         self.register_buffer("colours_seen", torch.zeros((), dtype=torch.long))
+        self.optimizer = optimizer
         self.learning_rate, self.betas, self.shading_weight = learning_rate, betas, shading_weight
 
     def training_step(self, batch: Batch, index: int) -> Losses:
@@ -86,7 +89,7 @@ class RootPaired(RootPainter):
 
     def configure_optimizers(self) -> list[torch.optim.Optimizer]:
         networks = self.generator, self.critic
-        return [adam(each.parameters(), self.learning_rate, self.betas) for each in networks]
+        return [make_optimizer(self.optimizer, each.parameters(), self.learning_rate, self.betas) for each in networks]
 
     def rate_factor(self, progress: float) -> float:
         return constant_then_linear(progress)

@@ -16,7 +16,7 @@ from plantsynth.training.module import Batch, Factory, Losses
 from plantsynth.training.roles import Control, PlantSampler
 
 from .averaging import update_average
-from .muon import Muon
+from .optimizers import make_optimizer
 
 # Dark plants on black span little of −1 to 1; this brings them near zero mean and the noise's size.
 OFFSET, GAIN = 0.8, 2.0
@@ -35,8 +35,8 @@ class SeedlingFlow(PlantSampler):
         self,
         generator: Factory,
         classifier: Factory,
+        optimizer: str,
         learning_rate: float,
-        muon: bool,
         class_dropout: float,
         time_mean: float,
         guidance: float,
@@ -57,7 +57,7 @@ class SeedlingFlow(PlantSampler):
             class_dropout,
             time_mean,
         )
-        self.guidance, self.sample_steps, self.muon = guidance, sample_steps, muon
+        self.guidance, self.sample_steps, self.optimizer = guidance, sample_steps, optimizer
 
     def training_step(self, batch: Batch, index: int) -> Losses:
         images, labels = batch["image"], batch["label"]
@@ -76,13 +76,11 @@ class SeedlingFlow(PlantSampler):
         conditions = labels.masked_fill(dropped, len(self.classes))
         turned = warp(images, 2 * math.pi * torch.rand(count), size=self.size)
 
-        errors = (self.network(noisy, times, pose.size, conditions).float() - clean).square()
-        flow = (errors.mean((1, 2, 3)) / (1 - times).clamp(min=0.1).square()).mean()
-        classes = nn.functional.cross_entropy(self.classifier(turned), labels)
-        self.zero_grad()
-        self.manual_backward(flow + classes)
-        for optimizer in self.all_optimizers:
-            optimizer.step()
+        with self.updating():
+            errors = (self.network(noisy, times, pose.size, conditions).float() - clean).square()
+            flow = (errors.mean((1, 2, 3)) / (1 - times).clamp(min=0.1).square()).mean()
+            classes = nn.functional.cross_entropy(self.classifier(turned), labels)
+            self.manual_backward(flow + classes)
         update_average(self.average, self.network, self.clock.step)
         return {"loss": flow.detach(), "classifier": classes.detach()}
 
@@ -128,13 +126,8 @@ class SeedlingFlow(PlantSampler):
     def confidence(self, images: Tensor, labels: Tensor) -> Tensor:
         return class_probability(self.classifier(images), labels)
 
-    def configure_optimizers(self) -> list[torch.optim.Optimizer]:
-        kernels = self.network.hidden_kernels() if self.muon else []
-        others = [
-            p for p in self.parameters() if p.requires_grad and all(p is not k for k in kernels)
-        ]
-        adam = torch.optim.Adam(others, self.learning_rate, (0.9, 0.99), fused=True)
-        return [adam, Muon(kernels, self.learning_rate)] if kernels else [adam]
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        return make_optimizer(self.optimizer, self.parameters(), self.learning_rate, (0.9, 0.99))
 
     def rate_factor(self, progress: float) -> float:
         return min(0.05 + progress / WARM_UP, 1, 0.02 + 1.5 * (1 - progress))

@@ -13,7 +13,8 @@ from plantsynth.sampling import class_probability
 from plantsynth.training.module import Batch, Factory, Losses
 from plantsynth.training.roles import Control, PlantSampler
 
-from .adversarial import adam, constant_then_linear
+from .adversarial import constant_then_linear
+from .optimizers import make_optimizer
 
 
 class WacGANInfo(PlantSampler):
@@ -103,7 +104,7 @@ class WacGANInfo(PlantSampler):
 
     def configure_optimizers(self) -> list[torch.optim.Optimizer]:
         pairs = zip((self.generator, self.critic), self.rates, strict=True)
-        return [adam(network.parameters(), rate, self.betas) for network, rate in pairs]
+        return [make_optimizer("adam", network.parameters(), rate, self.betas) for network, rate in pairs]
 
     def rate_factor(self, progress: float) -> float:
         return constant_then_linear(progress) if self.decay else 1.0
@@ -118,7 +119,7 @@ def gradient_penalty(
     """E[(‖∇D(x̂)‖ − 1)²], with x̂ between a real image and a fake one.
 
     `image` is the paper's formula. `column` is its authors' code, which mixes each pixel by itself
-    and takes one norm for each column and channel; the gradient may then be √(3·width) times larger.
+    and takes one norm for each column and channel; the gradient can then be √(3·width) times as big.
     """
     share = torch.rand_like(real) if norm == "column" else torch.rand_like(real[:, :1, :1, :1])
     mixed = torch.lerp(real, fake.to(real.dtype), share).requires_grad_()

@@ -22,7 +22,7 @@ def say(message: str) -> None:
         sys.stdout.flush()
 
 
-def bar(label: str, items: Iterable[Item] | None = None, **options: Any) -> "tqdm[Item]":
+def bar(label: str, items: Iterable[Any] | None = None, **options: Any) -> "tqdm[Any]":
     """A progress bar with the time left. Into a log file it writes twice a minute."""
     pace = 0.2 if sys.stderr.isatty() else 30
     defaults = {"leave": False, "delay": 1, "mininterval": pace, "maxinterval": 60}

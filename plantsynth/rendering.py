@@ -32,10 +32,10 @@ def lay_on_soil(
     picture: Pixels, soils: Sequence[Region], paste: Paste, rng: np.random.Generator
 ) -> None:
     """Replaces the colours of `transparent_roots`' picture with roots and shadows on soil."""
-    for rows, soil in soil_strips(soils, *picture.shape[:2], rng):
+    for rows, soil in soil_strips(soils, picture.shape, rng):
         top = max(0, rows.start - SHADOW_REACH)  # shadows cross the strip's edges
         is_root = np.ascontiguousarray(picture[top : rows.stop + SHADOW_REACH, :, 3])
         own = slice(rows.start - top, rows.stop - top)
-        roots = np.asarray(cv2.cvtColor(picture[rows], cv2.COLOR_RGBA2RGB))
+        roots = np.asarray(cv2.cvtColor(picture[rows], cv2.COLOR_RGBA2RGB), np.uint8)
         on_soil = paste.on_soil(roots, is_root[own], shadow_of(is_root)[own], soil)
         cv2.mixChannels([on_soil], [picture[rows]], [0, 0, 1, 1, 2, 2])

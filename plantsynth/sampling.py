@@ -34,6 +34,13 @@ def sample(
     return Samples(decode(model, labels, noise, controls), labels, controls)
 
 
+def class_batch(
+    model: PlantSampler, label: int, number: int, seed: int, fixed: Mapping[str, float]
+) -> Samples:
+    """Batch `number` of one class's endless supply."""
+    return sample(model, torch.full((BATCH_SIZE,), label), seed, label, number, fixed=fixed)
+
+
 def decode(model: PlantSampler, labels: Tensor, noise: Tensor, controls: Tensor) -> Tensor:
     device = model.device
     with inference(device):

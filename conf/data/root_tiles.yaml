@@ -5,8 +5,8 @@ defaults:
 
 _target_: plantsynth.datamodules.root_tiles.RootTiles
 augment: strong # colour and scale besides turns; or `turns` alone
-zoom: [0.4, 2.5] # the range of scales in `strong`
-rooted_share: ${by_preset:null,0.8,0.8} # of real tiles, centred on a root; null takes all alike
+zoom: [0.75, 1.33] # the range of scales in `strong`
+rooted_share: ${by_preset:null,0.6,0.6} # of real tiles, chosen to hold a root; null takes all alike
 synthetic: null # a folder from task=expand
 synthetic_share: 0.5 # of each batch; null pools a folder's tiles with the real ones
 fresh: # synthetic tiles composed during training, from the training masks

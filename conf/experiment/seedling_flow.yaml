@@ -25,7 +25,7 @@ model:
     width: ${by_preset:32,16,8}
   batch_size: ${by_preset:64,32,12}
   learning_rate: ${by_preset:1e-3,3e-3,5e-3}
-  muon: true
+  optimizer: muon # or adam
   class_dropout: 0.1
   time_mean: -0.8 # of the logit of t; below zero favours the noisy end
   guidance: 1.5 # 1 is none; more buys accuracy with diversity

@@ -10,7 +10,7 @@ split: 0
 judge: null # a judge's run, of the same split
 budget:
   default:
-    steps: ${by_preset:30000,5000,4}
+    steps: ${by_preset:30000,4000,4}
 
 data:
   size: ${by_preset:128,32,32}
@@ -35,4 +35,4 @@ model:
   penalty_norm: column # the authors' code; `image` is the paper's formula
   class_weight: 7.5
   info_weight: 15
-  fake_class_weight: 1.0 # of the samples in the critic's class loss
+  fake_class_weight: ${by_preset:1.0,0.0,1.0} # of the samples in the critic's class loss

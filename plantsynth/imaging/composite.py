@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import cv2
 import numpy as np
@@ -13,7 +13,7 @@ from plantsynth.imaging.io import Pixels
 from plantsynth.imaging.masks import ROOT
 from plantsynth.imaging.separation import Threshold, check_separation, separate
 
-Field = NDArray[np.float32]
+Field = NDArray[Any]  # of float32
 Range = Sequence[float]
 SHADOW_REACH = 2  # the ring that a 5×5 dilation adds
 
@@ -63,8 +63,8 @@ class Blend:
 
     zoom: Range
     bend: float
-    edge: Range
-    opacity: Range
+    edge: tuple[float, float]
+    opacity: tuple[float, float]
     cover: float
     contrast: Range
     distractors: float

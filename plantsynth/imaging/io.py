@@ -1,6 +1,5 @@
 """The one place where image files are decoded and encoded."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from io import BytesIO
@@ -9,7 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from plantsynth.errors import UserError, check_range
 from plantsynth.files import atomic
@@ -21,18 +20,21 @@ MAX_PIXELS = 2_000_000_000  # an A4 scan at 2,400 dpi has 573 million
 LARGE_IMAGE = 30_000_000
 STRIP_ROWS = 512
 
-Image.MAX_IMAGE_PIXELS = MAX_PIXELS
-warnings.simplefilter("error", Image.DecompressionBombWarning)
+Image.MAX_IMAGE_PIXELS = None  # an ordinary scan is past Pillow's limit; `opened` applies ours
 
 
 @contextmanager
 def opened(path: Path, content: bytes | None = None) -> Iterator[Image.Image]:
     """An image that is not yet decoded. A failure inside the block names the file."""
     try:
-        with Image.open(path if content is None else BytesIO(content)) as image:
+        # As a stream: given a name, Pillow maps a grey TIFF and garbles it if it is rotated.
+        with path.open("rb") if content is None else BytesIO(content) as stream:
+            image = Image.open(stream)
+            if image.width * image.height > MAX_PIXELS:
+                raise UserError(f"{path} is over the limit of {MAX_PIXELS:,} pixels")
             yield image
-    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
-        raise UserError(f"{path} is over the limit of {MAX_PIXELS:,} pixels") from error
+    except UnidentifiedImageError as error:
+        raise UserError(f"{path} cannot be read as an image") from error
     except (OSError, SyntaxError, ValueError) as error:
         raise UserError(f"{path} cannot be read as an image: {error}") from error
 
@@ -86,7 +88,7 @@ def write_image(path: Path, pixels: Pixels) -> None:
     kind = Image.registered_extensions()[path.suffix]
     options = {"JPEG": {"quality": 95, "subsampling": 0}, "PNG": {"compress_level": 1}}
     if kind == "JPEG" and pixels.shape[2:] == (4,):  # drops the alpha without copying a scan
-        image = Image.frombuffer("RGBX", pixels.shape[1::-1], pixels.data, "raw", "RGBX", 0, 1)
+        image = Image.frombuffer("RGBX", pixels.shape[1::-1], pixels, "raw", "RGBX", 0, 1)
     else:
         image = Image.fromarray(pixels)
     with atomic(path, durable=False) as file:

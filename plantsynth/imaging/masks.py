@@ -28,16 +28,17 @@ def read_marks(path: Path) -> Marks:
         if image.getchannel("A").getextrema() != (255, 255):
             return Marks(_painted_labels(image), two_tone=False)
     values = _values(image)
-    counts = np.sum([np.bincount(row, minlength=256) for row in values], axis=0)
+    counts = np.array(Image.fromarray(values).histogram())
     present = set(np.flatnonzero(counts).tolist())
     palette = image.getpalette() or []
     is_indexed = 1 in present or palette[765:] == VOC_IGNORE_COLOUR
     if is_indexed and present <= {SOIL, ROOT, UNKNOWN} and image.format != "JPEG":
         return Marks(values, two_tone=False)
-    if 1 < max(present) < 128 and counts[2:].sum() > 0 and image.format != "JPEG":
+    if 1 < max(present) < 128 and image.format != "JPEG":
         raise UserError(f"{path} has values up to {max(present)}; a mask has 0 and 1, or 0 and 255")
     # Soft edges hug the roots. Mid-tones that outnumber them mean a photo or a third class.
-    if counts[48:208].sum() > max(4 * min(counts[:48].sum(), counts[208:].sum()), values.size / 50):
+    dark, grey, bright = (part.sum() / values.size for part in np.split(counts, [48, 208]))
+    if grey > np.clip(4 * min(dark, bright), 0.02, 0.33):
         raise UserError(f"{path} does not look like a mask: too much of it is grey")
     return Marks(np.greater(values, 127).view(np.uint8), two_tone=True)
 

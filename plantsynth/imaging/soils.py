@@ -45,9 +45,10 @@ def _bare_tiles(region: Region, size: int) -> list[Tile]:
 
 
 def soil_strips(
-    regions: Sequence[Region], height: int, width: int, rng: np.random.Generator
+    regions: Sequence[Region], shape: Sequence[int], rng: np.random.Generator
 ) -> Iterator[tuple[slice, Pixels]]:
     """A background of any size, from the top down: part of a soil scan, or else a quilt."""
+    height, width = shape[:2]
     scans = [r for r in regions if r.mask is None and r.shape[0] >= height and r.shape[1] >= width]
     if scans:
         scan = scans[rng.integers(len(scans))]

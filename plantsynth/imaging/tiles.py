@@ -43,9 +43,9 @@ class Tile:
         return self.moved(dy, dx, size)
 
     def around_root(self, rng: np.random.Generator, size: int) -> "Tile":
-        """A tile of `size` with one of this tile's root pixels anywhere in its middle half."""
+        """A tile of `size` with one of this tile's root pixels anywhere in it."""
         roots = np.argwhere(self.labels_within() == ROOT)
-        offset = rng.integers(-size // 4, size // 4, 2) - self.size // 2
+        offset = rng.integers(1 - size // 2, size // 2, 2) - self.size // 2
         dy, dx = (roots[rng.integers(len(roots))] + offset).tolist()
         return self.moved(dy, dx, size)
 

@@ -65,10 +65,6 @@ class FlowUNet(nn.Module):
                 x = self.ups[depth - 1](x) + skips.pop()
         return self.head(x)
 
-    def hidden_kernels(self) -> list[nn.Parameter]:
-        blocks = [block for block in self.modules() if isinstance(block, ResidualBlock)]
-        return [p for block in blocks for p in block.parameters() if p.ndim == 4]
-
 
 class ResidualBlock(nn.Module):
     def __init__(self, width: int, context: int, dropout: float) -> None:

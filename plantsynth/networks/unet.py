@@ -33,6 +33,8 @@ class ImprovedUNet(nn.Module):
             channels = width
         # Most encoders begin below full size; the head then predicts a block of pixels at once.
         self.head = nn.Sequential(nn.Conv2d(channels, 2 * finest**2, 1), nn.PixelShuffle(finest))
+        with torch.no_grad():  # start from the belief that roots are rare
+            self.head.get_parameter("0.bias")[finest**2 :] -= 3
 
     def forward(self, images: Tensor, frozen_encoder: bool = False) -> Tensor:
         """Logits of soil and root."""

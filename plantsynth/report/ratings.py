@@ -36,7 +36,7 @@ class Sheet(NamedTuple):
 
 
 def rating_sheets(runs: Sequence[Run]) -> dict[str, Sheet]:
-    """One for each generator, under a code that gives nothing away and that no spreadsheet alters."""
+    """One for each generator, under a code that gives nothing away."""
     sheets = {}
     for variant in variants(r for r in runs if r.role == "root generator" and r.task == "train"):
         if (file := variant.runs[0].path / "figures" / "rating.png").exists():

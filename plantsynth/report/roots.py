@@ -163,9 +163,9 @@ def _distance(variant: Variant, key: str) -> Measure | None:
 
 def _distance_note(runs: Sequence[Run]) -> str:
     return (
-        f"Features of {noted(runs, 'extractor')}, {noted(runs, 'fid_kid_count')} tiles a set, against "
-        "held-out real roots. Generated roots are cut out at the mask, except in 'raw'. ± is half of "
-        "a 95% interval for one run, and the standard deviation for several. "
+        f"Features of {noted(runs, 'extractor')}, {noted(runs, 'fid_kid_count')} tiles a set, "
+        "against held-out real roots. Generated roots are cut out at the mask, except in 'raw'. "
+        "± is half of a 95% interval for one run, and the standard deviation for several. "
         f"{published.NOTE} They also use another extractor unless it is fid_inception here."
     )
 

@@ -81,7 +81,7 @@ def _run(config: Config) -> Outcome:
 
 
 def _run_ranks(config: Config, devices: int) -> Outcome:
-    """Starts the ranks as torchrun would. Lightning's launcher would rerun a whole sweep in each."""
+    """Starts the ranks as torchrun would. Lightning's launcher would rerun a sweep in each."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]

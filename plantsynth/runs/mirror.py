@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Literal
 
 import wandb
 
@@ -39,7 +40,7 @@ def mirrored(folder: RunFolder) -> Iterator[Mirror]:
     if not id_file.exists():
         write_text(id_file, os.urandom(6).hex())
     os.environ["WANDB_DATA_DIR"] = str(home)  # or offline tables are staged outside the run
-    mode = _mode(options["mode"])
+    mode = choose_mode(options["mode"])
     try:
         run = wandb.init(
             project=options["project"],
@@ -69,12 +70,12 @@ def mirrored(folder: RunFolder) -> Iterator[Mirror]:
         wandb.teardown()
 
 
-def _mode(wanted: str) -> str:
+def choose_mode(wanted: str) -> Literal["online", "offline", "disabled"]:
     if wanted == "auto":
         wanted = os.environ.get("WANDB_MODE", "auto")
     check_choice("logger.mode", wanted, ("auto", "online", "offline", "disabled"))
     if wanted in ("offline", "disabled"):
-        return wanted
+        return "offline" if wanted == "offline" else "disabled"
     if wandb.login(prompt=False, verify=False):
         return "online"
     if wanted == "online":

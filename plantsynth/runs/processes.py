@@ -44,6 +44,7 @@ def first_to_end(children: Sequence[Child[Result]]) -> Child[Result]:
         for child in children:
             child.process.terminate()
         for child in children:
+            child.receiver.poll(None)  # the same signal may have ended the server that `join` asks
             child.process.join()
         raise
     return ended[0]

@@ -5,10 +5,10 @@ import re
 from pathlib import Path
 from typing import Any
 
-from plantsynth.errors import check_choice
+from plantsynth.errors import UserError, check_choice
 from plantsynth.runs.composer import Composer, Job, grouped
 from plantsynth.runs.inputs import flatten
-from plantsynth.runs.overrides import path_override
+from plantsynth.runs.overrides import key_of, path_override
 
 # The user's overrides that go to every job, and those that go to every training.
 FOR_ALL = re.compile(r"\+*(seed|logger|trainer\.accelerator)[=.]")
@@ -21,12 +21,20 @@ class Plan:
         self.config = command.config
         self.study: dict[str, Any] = command.config["study"]
         self.worth_opening: dict[Path, str] = {}
+        self._training_overrides = list(filter(FOR_TRAINING.match, command.overrides))
+        self._keys: dict[str, set[str]] = {}
+        for kind in self.study["jobs"]:
+            groups = (composer.loader.get_group_options(group) for group in ("experiment", "task"))
+            check_choice("study.jobs", kind, [name for names in groups for name in names])
         self._stages: dict[int, list[Job]] = {}
         self._stage_of: dict[Path, int] = {}
 
     @property
     def stages(self) -> list[list[Job]]:
         """Each job comes after those whose output it reads, and the report comes last."""
+        taken = {each for name in self._keys for each in self._for_training(name)}
+        if stray := [each for each in self._training_overrides if each not in taken]:
+            raise UserError(f"unknown key {key_of(stray[0])}: no job of this study has it")
         out = self.command.out
         report = ["task=report", path_override("runs", out), path_override("out", out / "report")]
         if self.config.get("ratings"):
@@ -51,12 +59,8 @@ class Plan:
         if out in self._stage_of:
             return out
         is_training = kind in self.composer.loader.get_group_options("experiment")
-        handed_on = [
-            each
-            for each in self.command.overrides
-            if FOR_ALL.match(each) or (is_training and FOR_TRAINING.match(each))
-        ]
-        handed_on += grouped(self.command)
+        handed_on = [each for each in self.command.overrides if FOR_ALL.match(each)]
+        handed_on += grouped(self.command) + (self._for_training(kind) if is_training else [])
         tags = {f"+labels.{key}": value for key, value in (labels or {}).items()}
         own = flatten(self.study["jobs"].get(kind) or {}) | settings | tags | {"out": out}
         choice = f"{'experiment' if is_training else 'task'}={kind}"
@@ -76,6 +80,13 @@ class Plan:
         self._stage_of[out] = stage = 1 + max(needs, default=0)
         self._stages.setdefault(stage, []).append(job)
         return out
+
+    def _for_training(self, experiment: str) -> list[str]:
+        """The user's overrides of keys that this experiment has."""
+        if experiment not in self._keys:
+            self._keys[experiment] = set(flatten(self.composer.resolve([f"experiment={experiment}"])))
+        known = self._keys[experiment] | {"trainer"}
+        return [each for each in self._training_overrides if key_of(each) in known]
 
 
 def _override(key: str, value: Any) -> str:

@@ -33,7 +33,7 @@ def evaluate(config: DictConfig, run: RunFolder) -> dict[str, Any]:
     check_targets([stored["data"], stored["callbacks"]], (SplitData, Callback), checkpoint["path"])
     _apply(run.config, stored)
 
-    model = restore_model(checkpoint, Recipe, device)  # type: ignore[type-abstract]
+    model = restore_model(checkpoint, Recipe, device)
     settings = as_node(stored)
     data = instantiate(settings.data, _convert_="all")
     data.load(Footprint(checkpoint["seen"]))

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from hydra.utils import instantiate
 from omegaconf import DictConfig
 
@@ -32,8 +33,22 @@ CHUNK = 64
 
 def expand(config: DictConfig, run: RunFolder) -> dict[str, Any]:
     check_count("count", config.count)
-    check_choice("part", config.part, ("train", "test", "all"))
     device = pick_device(config.trainer.accelerator)
+    maker, provenance = pair_maker(config, device)
+
+    run.begin()
+    run.write_json(PROVENANCE, provenance)
+    rows = [_row(maker, number, config) for number in range(config.count)]
+    times = _write(maker, rows, run.path, batch_size(device, maker.masks[0].size))
+    write_csv(run.path / MANIFEST, rows)
+    shown = [[read_rgb(run.path / row[key]) for row in rows[:10]] for key in ("image", "mask")]
+    write_image(run.figures / "samples.png", grid(shown, ["image", "mask"]))
+    return {"metrics": times, "data": {"images": config.count}}
+
+
+def pair_maker(config: DictConfig, device: torch.device) -> tuple[PairMaker, dict[str, Any]]:
+    """The source of the pairs, and the record of what it was made from."""
+    check_choice("part", config.part, ("train", "test", "all"))
     checkpoint, painter, seen, held_out = None, None, [], Footprint()
     tile, scale = config.tile or 256, config.scale or 1.0
     if config.checkpoint:
@@ -47,17 +62,8 @@ def expand(config: DictConfig, run: RunFolder) -> dict[str, Any]:
     masks = _part(load(Path(config.masks), scale, config.root_colour), held_out, config.part)
     soils = load_pictures(Path(config.soils), config.soil_scale or scale, config.root_colour)
     soils = _part(soils, held_out, "all" if config.part == "test" else config.part)
-    maker = PairMaker(painter, masks, soils, compositor, tile, config.seed)
-
-    run.begin()
-    recipe = recipe_of(checkpoint, compositor)
-    run.write_json(PROVENANCE, {"task": "expand", "recipe": recipe, "seen": seen})
-    rows = [_row(maker, number, config) for number in range(config.count)]
-    times = _write(maker, rows, run.path, batch_size(device, tile))
-    write_csv(run.path / MANIFEST, rows)
-    shown = [[read_rgb(run.path / row[key]) for row in rows[:10]] for key in ("image", "mask")]
-    write_image(run.figures / "samples.png", grid(shown, ["image", "mask"]))
-    return {"metrics": times, "data": {"images": config.count}}
+    provenance = {"task": "expand", "recipe": recipe_of(checkpoint, compositor), "seen": seen}
+    return PairMaker(painter, masks, soils, compositor, tile, config.seed), provenance
 
 
 def _write(maker: PairMaker, rows: Sequence[Row], out: Path, batch: int) -> dict[str, float]:

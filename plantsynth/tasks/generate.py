@@ -20,10 +20,10 @@ from plantsynth.runs.folder import RunFolder
 from plantsynth.sampling import (
     BACKGROUNDS,
     BATCH_SIZE,
+    class_batch,
     confidence,
     control_columns,
     on_background,
-    sample,
 )
 from plantsynth.synthetic import MANIFEST, PROVENANCE, recipe_of
 from plantsynth.training.roles import PlantSampler
@@ -84,10 +84,9 @@ def _batch(
     note = out / PROGRESS / f"{label}-{batch}.json"
     if note.exists():
         return read_json(note)
-    labels = torch.full((BATCH_SIZE,), label)
-    samples = sample(model, labels, "generate", config.seed, label, batch, fixed=config.controls)
+    samples = class_batch(model, label, batch, config.seed, config.controls)
     pixels = to_bytes(samples.images).cpu()
-    scores = confidence(model, to_signed(pixels), labels)
+    scores = confidence(model, to_signed(pixels), samples.labels)
     passed = torch.nonzero(scores >= config.min_confidence).flatten().tolist()
     name, rows = model.classes[label], []
     for number, index in enumerate(passed[: config.per_class - kept], start=kept):

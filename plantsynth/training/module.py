@@ -46,18 +46,14 @@ class Recipe(LightningModule, ABC):
         """The learning rate, relative to its first value, as `progress` goes from 0 to 1."""
         return 1.0
 
-    @property
-    def all_optimizers(self) -> list[Any]:
-        optimizers = self.optimizers()
-        return optimizers if isinstance(optimizers, list) else [optimizers]
-
     @contextmanager
     def updating(self, index: int = 0) -> Iterator[None]:
         """One step of one optimiser, on the gradients that `manual_backward` leaves in the block.
 
         The other optimisers' parameters are frozen meanwhile, which DDP needs for a GAN.
         """
-        optimizer = self.all_optimizers[index]
+        optimizers = self.optimizers()
+        optimizer: Any = optimizers[index] if isinstance(optimizers, list) else optimizers
         with self.toggled_optimizer(optimizer):
             optimizer.zero_grad()
             yield

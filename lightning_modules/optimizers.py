@@ -1,0 +1,65 @@
+"""Adam, as in the papers, and Muon, which gets further in a short training."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from plantsynth.errors import check_choice
+
+NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
+
+
+def make_optimizer(
+    name: str, parameters: Iterable[nn.Parameter], rate: float, betas: Sequence[float]
+) -> torch.optim.Optimizer:
+    check_choice("model.optimizer", name, ("adam", "muon"))
+    first, second = map(float, betas)  # YAML reads [0, 0.9] with an int, which Adam refuses
+    trained = [each for each in parameters if each.requires_grad]
+    kind = Muon if name == "muon" else torch.optim.Adam
+    return kind(trained, rate, (first, second), fused=True)
+
+
+class Muon(torch.optim.Adam):
+    """Convolutions follow their momentum made orthogonal (Jordan et al., 2024); the rest, Adam.
+
+    Both updates have the same size, so they share a learning rate. torch's own Muon takes only
+    matrices and always computes in bf16, which many CPUs merely emulate.
+    """
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> None:
+        if closure is not None:
+            closure()
+        for group in self.param_groups:
+            momentum = group["betas"][0]
+            alike = defaultdict(list)  # kernels of one shape are made orthogonal in one batch
+            for kernel in group["params"]:
+                if kernel.ndim == 4 and len(kernel) > 2 and kernel.grad is not None:
+                    state = self.state[kernel]
+                    if not state:
+                        state.update(step=torch.zeros(()), exp_avg=torch.zeros_like(kernel))
+                    state["step"] += 1
+                    state["exp_avg"].lerp_(kernel.grad, 1 - momentum)
+                    direction = kernel.grad.lerp(state["exp_avg"], momentum)  # Nesterov's
+                    alike[kernel.shape].append((kernel, direction))
+                    kernel.grad = None  # so that Adam passes it over
+            for pairs in alike.values():
+                kernels, directions = zip(*pairs, strict=True)
+                updates = orthogonalised(torch.stack(directions).flatten(2))
+                size = 0.2 * max(updates.shape[1:]) ** 0.5
+                for kernel, update in zip(kernels, updates, strict=True):
+                    kernel.sub_(update.view(kernel.shape), alpha=group["lr"] * size)
+        super().step()
+
+
+def orthogonalised(matrices: Tensor, steps: int = 5) -> Tensor:
+    """Each matrix with its singular values pushed to about 1."""
+    a, b, c = NEWTON_SCHULZ
+    x = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
+    for _ in range(steps):
+        gram = x @ x.mT
+        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
+    return x

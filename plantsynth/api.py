@@ -1,0 +1,114 @@
+"""plantsynth in notebooks and in other people's training loops. Images are H×W×C bytes.
+
+>>> from plantsynth.api import RootSegmenter
+>>> mask = RootSegmenter("runs/unet").segment(image)
+"""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import torch
+from hydra.utils import instantiate
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.utils.data import Dataset
+
+from plantsynth import sampling
+from plantsynth.errors import UserError, check_choice, check_count
+from plantsynth.hardware import pick_device
+from plantsynth.imaging.io import Pixels
+from plantsynth.imaging.scans import load_pictures
+from plantsynth.imaging.tensors import to_pixels
+from plantsynth.randomness import numpy_rng
+from plantsynth.rendering import lay_on_soil, transparent_roots
+from plantsynth.runs.checkpoints import read_checkpoint, restore_model
+from plantsynth.runs.composer import Composer, as_node
+from plantsynth.scanning import find_roots
+from plantsynth.tasks.expand import pair_maker
+from plantsynth.training.ranks import batches
+from plantsynth.training.roles import PlantSampler, RootPainter, Segmenter
+
+__all__ = ["RootGenerator", "RootSegmenter", "SeedlingGenerator", "SyntheticRoots", "UserError"]
+
+Location = str | PathLike[str]
+
+
+class SeedlingGenerator:
+    def __init__(self, run: Location, accelerator: str = "auto") -> None:
+        device = pick_device(accelerator)
+        self.model = restore_model(read_checkpoint(Path(run)), PlantSampler, device)
+        self.classes = self.model.classes
+
+    def sample(
+        self, name: str, count: int, seed: int = 0, background: str = "black", **controls: float
+    ) -> Pixels:
+        """The plants of one class that `task=generate` writes with the same seed."""
+        check_choice("name", name, self.classes)
+        check_choice("background", background, sampling.BACKGROUNDS)
+        check_count("count", count)
+        label, numbers = self.classes.index(name), range(len(batches(count, sampling.BATCH_SIZE)))
+        drawn = [sampling.class_batch(self.model, label, n, seed, controls) for n in numbers]
+        plants = np.concatenate([to_pixels(batch.images) for batch in drawn])[:count]
+        return sampling.on_background(plants, background)
+
+
+class RootGenerator:
+    def __init__(self, run: Location, accelerator: str = "auto") -> None:
+        device = pick_device(accelerator)
+        self.model = restore_model(read_checkpoint(Path(run)), RootPainter, device)
+        self.paste = instantiate(Composer().resolve(["task=render"])["composite"])
+
+    def render(
+        self, mask: NDArray[np.bool_], soils: Location | None = None, seed: int = 0
+    ) -> Pixels:
+        """Roots where `mask` is true: RGBA on a clear background, or RGB on `soils`."""
+        if mask.ndim != 2 or mask.dtype != bool:
+            raise UserError("mask must be an H×W array of booleans, such as `pixels > 127`")
+        picture = transparent_roots(self.model, mask.astype(np.uint8), self.paste, seed)
+        if soils is None:
+            return picture
+        lay_on_soil(picture, load_pictures(Path(soils)), self.paste, numpy_rng(seed))
+        return picture[..., :3]
+
+
+class RootSegmenter:
+    def __init__(self, run: Location, accelerator: str = "auto") -> None:
+        device = pick_device(accelerator)
+        self.model = restore_model(read_checkpoint(Path(run)), Segmenter, device)
+
+    def segment(self, image: Pixels, scale: float | None = None) -> NDArray[np.bool_]:
+        if image.shape[2:] != (3,) or image.dtype != np.uint8:
+            raise UserError("image must be an H×W×3 array of uint8, in RGB order")
+        return find_roots(self.model, image, scale).view(bool)
+
+
+class SyntheticRoots(Dataset[tuple[Tensor, Tensor]]):
+    """The pairs that `task=expand` would write, made when asked for, on the CPU.
+
+    Each is a 3×H×W image from 0 to 1 and an H×W mask of 0 and 1. `overrides` are that task's, such
+    as `composite=paste`. Set `epoch` before each pass for pairs that have not been seen before.
+    """
+
+    def __init__(
+        self,
+        masks: Location,
+        soils: Location,
+        checkpoint: Location | None = None,
+        count: int = 10_000,
+        overrides: Sequence[str] = (),
+    ) -> None:
+        config = Composer().resolve(["task=expand", *overrides])
+        paths = {"masks": masks, "soils": soils, "checkpoint": checkpoint}
+        config |= {key: str(path) for key, path in paths.items() if path}
+        self.maker, _ = pair_maker(as_node(config), torch.device("cpu"))
+        self.count, self.epoch = count, 0
+
+    def __len__(self) -> int:
+        return self.count
+
+    def __getitem__(self, index: int) -> tuple[Tensor, Tensor]:
+        number = self.epoch * self.count + range(self.count)[index]
+        ((image, labels),) = self.maker.pairs([number])
+        return torch.tensor(image).permute(2, 0, 1) / 255, torch.tensor(labels).long()

@@ -1,0 +1,47 @@
+"""Callbacks that tests add to a run by override."""
+
+import os
+import signal
+from pathlib import Path
+
+import torch
+from lightning import Callback
+
+from plantsynth.training.module import Recipe
+
+
+class Stop(Callback):
+    """Interrupts the job once, during the step after `step`, if the file `trigger` exists."""
+
+    def __init__(self, step, trigger):
+        self.step, self.trigger = step, Path(trigger)
+
+    def on_train_batch_start(self, trainer, module, *_):
+        if module.clock.step == self.step and self.trigger.exists():
+            self.trigger.unlink()
+            os.kill(os.getpid(), signal.SIGTERM)
+
+
+class Poison(Callback):
+    def __init__(self, step):
+        self.step = step
+
+    def on_train_batch_start(self, trainer, module, *_):
+        if module.clock.step == self.step:
+            next(module.parameters()).data.fill_(torch.nan)
+
+
+class Witness(Callback):
+    """Saves each rank's first batch, first random numbers and last weights."""
+
+    def __init__(self, folder):
+        self.folder, self.seen = Path(folder), {}
+
+    def on_train_batch_start(self, trainer, module: Recipe, batch, *_):
+        self.seen.setdefault("batch", next(iter(batch.values())))
+        self.seen.setdefault("noise", torch.rand(4))
+
+    def on_train_end(self, trainer, module):
+        self.folder.mkdir(exist_ok=True)
+        record = self.seen | {"weights": module.state_dict()}
+        torch.save(record, self.folder / f"rank{trainer.global_rank}.pt")

@@ -1,0 +1,115 @@
+import pytest
+import torch
+from hydra.utils import instantiate
+from plantsynth.lightning_modules.image_pool import ImagePool
+from plantsynth.lightning_modules.optimizers import orthogonalised
+from plantsynth.lightning_modules.wacgan_info import gradient_penalty
+
+from plantsynth.errors import UserError
+from plantsynth.networks.layers import count_parameters, instance_norm
+from plantsynth.networks.pretrained import Backbone
+from plantsynth.networks.wacgan import SIZES, SeedlingCritic, SeedlingGenerator
+from plantsynth.runs.composer import Composer
+
+PUBLISHED_COUNTS = {
+    "model0": 11_378_179,
+    "model1": 25_419_195,
+    "model2": 1_980_807,
+    "model3": 1_577_415,
+    "model4": 32_173_131,
+    "model5": 25_155_279,
+    "model6": 31_431_939,
+    "model7": 1_561_011,
+    "at_model1": 34_857_403,
+    "at_model3": 2_167_495,
+    "at_model4": 41_611_339,
+}
+
+
+def model_config(*overrides):
+    return Composer().resolve(overrides)["model"]
+
+
+@pytest.mark.parametrize(("name", "count"), PUBLISHED_COUNTS.items())
+def test_root_generators_have_the_authors_sizes(name, count):
+    with torch.device("meta"):
+        network = instantiate(
+            model_config("experiment=cyclegan", f"generator={name}")["generator"]
+        )()
+    assert count_parameters(network) == count
+
+
+@pytest.mark.parametrize("preset", ["cpu", "tiny"])
+@pytest.mark.parametrize("name", PUBLISHED_COUNTS)
+def test_root_generators_take_their_presets_tiles(name, preset):
+    config = Composer().resolve(["experiment=cyclegan", f"generator={name}", f"preset={preset}"])
+    image = torch.randn(1, 3, config["data"]["tile"], config["data"]["tile"])
+    assert instantiate(config["generator"])()(image).shape == image.shape
+
+
+def test_improved_unet_has_the_authors_size():
+    network = instantiate(model_config("experiment=unet")["network"], pretrained=False)()
+    assert count_parameters(network) == 22_004_426
+    assert network(torch.randn(1, 3, 32, 48)).shape == (1, 2, 32, 48)
+
+
+def test_wacgan_has_the_authors_layers():
+    config = model_config("experiment=wacgan_info")
+    generator = instantiate(config["generator"])(inputs=128 + 2 + 9, size=128)
+    critic = instantiate(config["discriminator"])(classes=9, codes=2, size=128)
+    shapes, x = [], generator.project(torch.randn(2, 139))[..., None, None]
+    for layer in generator.layers:
+        x = layer(x)
+        if isinstance(layer, torch.nn.ConvTranspose2d):
+            shapes.append(tuple(x.shape[1:3]))
+    assert shapes == [(384, 5), (256, 13), (192, 29), (64, 61), (3, 128)]
+    assert critic.layers(x).shape[1:] == (512, 13, 13)
+    assert [round(count_parameters(n) / 1e6, 1) for n in (generator, critic)] == [11.5, 2.6]
+
+
+@pytest.mark.parametrize("size", SIZES)
+def test_wacgan_at_other_sizes(size):
+    images = SeedlingGenerator(5, size, width=2)(torch.randn(2, 5))
+    assert images.shape == (2, 3, size, size)
+    assert [head.shape for head in SeedlingCritic(4, 0, size, 2)(images)] == [(2,), (2, 4), (2, 0)]
+
+
+@pytest.mark.parametrize(("norm", "expected"), [("image", (0.5 * 48**0.5 - 1) ** 2), ("column", 0)])
+def test_penalty_of_a_linear_critic(norm, expected):
+    # Every weight is 0.5: 48 of them in the image, and 4 in a column.
+    real, fake = torch.randn(2, 5, 3, 4, 4)
+    penalty = gradient_penalty(lambda x: 0.5 * x.sum((1, 2, 3)), real, fake, norm)
+    assert penalty.item() == pytest.approx(expected, abs=1e-5)
+
+
+def test_penalty_pulls_the_critics_slope_toward_one():
+    slope = torch.tensor(3.0, requires_grad=True)
+    real, fake = torch.randn(2, 5, 1, 1, 1)
+    gradient_penalty(lambda x: slope * x.flatten(), real, fake).backward()
+    assert slope.grad.item() == pytest.approx(2 * (3 - 1))
+
+
+def test_instance_norm_agrees_with_torch():
+    x = torch.randn(2, 6, 9, 9).contiguous(memory_format=torch.channels_last)
+    torch.testing.assert_close(instance_norm(6)(x), torch.nn.InstanceNorm2d(6)(x))
+
+
+def test_pool_returns_about_half_old_images():
+    torch.manual_seed(0)
+    pool, images = ImagePool(10), torch.arange(1010.0).view(-1, 1, 1, 1)
+    assert torch.equal(pool.swap(images[:10]), images[:10])
+    shown = pool.swap(images[10:])
+    assert (shown <= images[10:]).all()
+    assert 0.45 < (shown != images[10:]).float().mean() < 0.55
+
+
+def test_muon_evens_out_singular_values():
+    torch.manual_seed(0)
+    matrices = torch.randn(2, 8, 40) * torch.logspace(0, -1.5, 8)[:, None]
+    values = torch.linalg.svdvals(orthogonalised(matrices))
+    assert values.min() > 0.6 and values.max() < 1.25
+
+
+def test_missing_weights_are_an_error_and_never_a_random_start():
+    with pytest.raises(UserError, match="could not load test_vit"):
+        Backbone("test_vit", pretrained=True)
