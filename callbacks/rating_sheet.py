@@ -32,6 +32,7 @@ class RatingSheet(Evaluation[RootPainter, list[Region]]):
             [tiles[index % len(tiles)].labels() for index in range(3 * TILES_ACROSS)]
         )
         top = np.hstack(list(to_pixels(paint_tiles(model, singles, range(len(singles))))))
+        top[:, model.tile :: model.tile] = 255
 
         area, _ = max(survey(regions, TILES_ACROSS * model.tile), key=lambda counted: counted[1])
         labels, rng = (area.labels() == ROOT).view(np.uint8), numpy_rng("rating sheet")

@@ -81,7 +81,9 @@ def _build(
 
     def prepare(photo: Photo) -> tuple[Pixels | None, str]:
         pixels = _working_copy(root, photo)
-        digest = hashlib.sha256(pixels.data).hexdigest()[:16]  # of pixels: the format does not matter
+        digest = hashlib.sha256(pixels.data).hexdigest()[
+            :16
+        ]  # of pixels: the format does not matter
         if background == "keep":
             return resize(pixels, side, side), digest
         return framed(cut_out(pixels), side, framing), digest

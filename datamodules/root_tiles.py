@@ -22,6 +22,8 @@ from plantsynth.training.module import Batch
 from .root_folds import RootFolds
 from .synthetic_tiles import FreshTiles, SavedTiles
 
+CHANGED_SHARE = 0.5  # the rest keep their own colour and root width, which are cues too
+
 
 class RootTiles(RootFolds):
     """`rooted_share` is the share of real tiles that must hold a root; None takes all alike."""
@@ -75,17 +77,16 @@ class RootTiles(RootFolds):
         pairs = dict(zip(made, self.synthetic.pairs(made), strict=True)) if self.synthetic else {}
         images, masks = [], []
         for number, rng in rngs.items():
-            pixels, labels = pairs.get(number) or self._real(number, rng)
+            is_changed = self.augment == "strong" and rng.random() < CHANGED_SHARE
+            pixels, labels = pairs.get(number) or self._real(number, is_changed, rng)
             turn = int(rng.integers(8))
-            images.append(
-                turned(recolour(pixels, rng) if self.augment == "strong" else pixels, turn)
-            )
+            images.append(turned(recolour(pixels, rng) if is_changed else pixels, turn))
             masks.append(turned(labels, turn))
         return {"image": torch.tensor(np.stack(images)), "labels": torch.tensor(np.stack(masks))}
 
-    def _real(self, number: int, rng: np.random.Generator) -> tuple[Pixels, Pixels]:
+    def _real(self, number: int, zoomed: bool, rng: np.random.Generator) -> tuple[Pixels, Pixels]:
         size = self.tile
-        window = round(size / log_uniform(self.zoom, rng)) if self.augment == "strong" else size
+        window = round(size / log_uniform(self.zoom, rng)) if zoomed else size
         if rng.random() < (self.rooted_share or 0):
             tile = self.rooted[rng.integers(len(self.rooted))].around_root(rng, window)
         else:

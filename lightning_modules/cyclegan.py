@@ -94,7 +94,12 @@ class CycleGAN(RootPainter):
     def configure_optimizers(self) -> list[torch.optim.Optimizer]:
         pairs = (self.to_root, self.to_mask), (self.root_critic, self.mask_critic)
         return [
-            make_optimizer(self.optimizer, chain(one.parameters(), other.parameters()), self.learning_rate, self.betas)
+            make_optimizer(
+                self.optimizer,
+                chain(one.parameters(), other.parameters()),
+                self.learning_rate,
+                self.betas,
+            )
             for one, other in pairs
         ]
 

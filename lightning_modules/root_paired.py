@@ -89,7 +89,10 @@ class RootPaired(RootPainter):
 
     def configure_optimizers(self) -> list[torch.optim.Optimizer]:
         networks = self.generator, self.critic
-        return [make_optimizer(self.optimizer, each.parameters(), self.learning_rate, self.betas) for each in networks]
+        return [
+            make_optimizer(self.optimizer, each.parameters(), self.learning_rate, self.betas)
+            for each in networks
+        ]
 
     def rate_factor(self, progress: float) -> float:
         return constant_then_linear(progress)

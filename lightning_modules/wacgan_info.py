@@ -104,7 +104,10 @@ class WacGANInfo(PlantSampler):
 
     def configure_optimizers(self) -> list[torch.optim.Optimizer]:
         pairs = zip((self.generator, self.critic), self.rates, strict=True)
-        return [make_optimizer("adam", network.parameters(), rate, self.betas) for network, rate in pairs]
+        return [
+            make_optimizer("adam", network.parameters(), rate, self.betas)
+            for network, rate in pairs
+        ]
 
     def rate_factor(self, progress: float) -> float:
         return constant_then_linear(progress) if self.decay else 1.0

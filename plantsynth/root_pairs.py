@@ -52,9 +52,7 @@ class PairMaker:
         soil = self.soils[rng.integers(len(self.soils))]
         if is_bare(moved := soil.jittered(rng)):
             soil = moved
-        if number >= len(self.masks):
-            mask = mask.around_root(rng, mask.size)
-        return Sources(mask, soil, int(rng.integers(8)))
+        return Sources(self.compositor.source(mask, rng), soil, int(rng.integers(8)))
 
     def roots(self, numbers: Sequence[int]) -> list[tuple[Pixels, Pixels]]:
         """Roots on black, with their labels."""

@@ -36,7 +36,9 @@ def test_the_manuals_commands(roots, other_roots, soils, plants, tmp_path, monke
 
 def test_a_users_own_network(arguments, other_roots, tmp_path):
     (tmp_path / "mine/experiment").mkdir(parents=True)
-    (tmp_path / "mine/experiment/my_unet.yaml").write_text(blocks("docs/architecture.md", "yaml")[0])
+    (tmp_path / "mine/experiment/my_unet.yaml").write_text(
+        blocks("docs/architecture.md", "yaml")[0]
+    )
     (tmp_path / "mine/my_networks.py").write_text(
         "from torch import nn\n"
         "class Shallow(nn.Conv2d):\n"
@@ -48,7 +50,12 @@ def test_a_users_own_network(arguments, other_roots, tmp_path):
     assert done.returncode == 0, done.stderr
     (run,) = (tmp_path / "sweep").glob("my_unet*")
     assert results(run)["parameters"] == {"segmenter": 8}
-    segment = "task=segment", f"checkpoint={run}", f"images={other_roots}", f"out={tmp_path / 'out'}"
+    segment = (
+        "task=segment",
+        f"checkpoint={run}",
+        f"images={other_roots}",
+        f"out={tmp_path / 'out'}",
+    )
     assert "set PLANTSYNTH_TRUST=my_networks" in refusal(*segment)
 
 
@@ -59,7 +66,10 @@ FRAMEWORKS = ("lightning", "hydra", "omegaconf", "plantsynth.training", "plantsy
 @pytest.mark.parametrize(
     ("folder", "forbidden"),
     [
-        *((name, PLUGINS) for name in ("plantsynth", "lightning_modules", "datamodules", "callbacks")),
+        *(
+            (name, PLUGINS)
+            for name in ("plantsynth", "lightning_modules", "datamodules", "callbacks")
+        ),
         *((f"plantsynth/{name}", FRAMEWORKS) for name in ("networks", "imaging", "metrics")),
     ],
 )

@@ -8,7 +8,7 @@ fold: 0
 budget:
   default:
     epochs: ${by_preset:100,null,null}
-    steps: ${by_preset:null,2000,4}
+    steps: ${by_preset:null,3000,4}
 
 model:
   _target_: plantsynth.lightning_modules.improved_unet.UNetSegmenter
@@ -19,8 +19,8 @@ model:
     pretrained: ${by_preset:true,true,false}
     widths: ${by_preset:[512,256,128,64],[48,24],[16,16]}
     batch_norm: ${by_preset:false,true,true}
-  batch_size: ${by_preset:2,6,2}
-  frozen_batch_size: ${by_preset:4,6,4}
+  batch_size: ${by_preset:2,8,2}
+  frozen_batch_size: ${by_preset:4,8,4}
   frozen_share: ${by_preset:0.5,0.02,0.5} # of the epochs
   optimizer: ${by_preset:adam,muon,adam}
   learning_rate: ${by_preset:1e-4,3e-3,5e-3}

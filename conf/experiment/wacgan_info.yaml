@@ -10,7 +10,7 @@ split: 0
 judge: null # a judge's run, of the same split
 budget:
   default:
-    steps: ${by_preset:30000,4000,4}
+    steps: ${by_preset:30000,3000,4}
 
 data:
   size: ${by_preset:128,32,32}

@@ -1,5 +1,6 @@
 """Two ways to put roots on soil: the paper's hard paste, and a varied blend."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -12,6 +13,7 @@ from plantsynth.errors import check_range
 from plantsynth.imaging.io import Pixels
 from plantsynth.imaging.masks import ROOT
 from plantsynth.imaging.separation import Threshold, check_separation, separate
+from plantsynth.imaging.tiles import Tile
 
 Field = NDArray[Any]  # of float32
 Range = Sequence[float]
@@ -19,6 +21,9 @@ SHADOW_REACH = 2  # the ring that a 5×5 dilation adds
 
 
 class Compositor(Protocol):
+    def source(self, tile: Tile, rng: np.random.Generator) -> Tile:
+        """The window on a mask, near `tile`, from which to make a picture of `tile`'s size."""
+
     def __call__(
         self, roots: Pixels, labels: Pixels, soil: Pixels, home: Range, rng: np.random.Generator
     ) -> tuple[Pixels, Pixels]:
@@ -34,6 +39,9 @@ class Paste:
     def __post_init__(self) -> None:
         check_separation(self.separation, self.threshold)
         check_range("composite.shadow_opacity", self.shadow_opacity, 0, 1)
+
+    def source(self, tile: Tile, rng: np.random.Generator) -> Tile:
+        return tile.around_root(rng, tile.size)
 
     def __call__(
         self, roots: Pixels, labels: Pixels, soil: Pixels, home: Range, rng: np.random.Generator
@@ -69,6 +77,10 @@ class Blend:
     contrast: Range
     distractors: float
 
+    def source(self, tile: Tile, rng: np.random.Generator) -> Tile:
+        """Larger, and centred on a root, so that turning it brings real shapes into view."""
+        return tile.around_root(rng, 32 * math.ceil(1.5 * tile.size / 32), centred=True)
+
     def __call__(
         self, roots: Pixels, labels: Pixels, soil: Pixels, home: Range, rng: np.random.Generator
     ) -> tuple[Pixels, Pixels]:
@@ -98,12 +110,12 @@ class Blend:
         return picture.clip(0, 255).round().astype(np.uint8), labels
 
     def _reshaped(self, layers: Field, size: int, rng: np.random.Generator) -> Field:
-        """Zoomed, turned and bent about a root pixel."""
+        """Zoomed, turned and bent about the root pixel nearest to the middle."""
         zoom = log_uniform(self.zoom, rng)
         if zoom < 1:
             layers = np.asarray(cv2.resize(layers, None, None, zoom, zoom, cv2.INTER_AREA))
         inside = np.argwhere(layers[..., 3] >= min(0.5, layers[..., 3].max()))
-        centre_y, centre_x = inside[rng.integers(len(inside))]
+        centre_y, centre_x = inside[np.abs(inside - len(layers) / 2).sum(1).argmin()]
         angle = rng.uniform(0, 2 * np.pi)
         cos, sin = np.cos(angle) / max(zoom, 1), np.sin(angle) / max(zoom, 1)
         y, x = np.indices((size, size)) - rng.uniform(0.2, 0.8, (2, 1, 1)) * size

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from plantsynth.errors import UserError
 from plantsynth.imaging.blending import Corners, blend_tiles
-from plantsynth.imaging.io import STRIP_ROWS, Pixels
+from plantsynth.imaging.io import STRIP_ROWS, Pixels, resize
 from plantsynth.imaging.masks import SOIL
 from plantsynth.imaging.scans import Region
 from plantsynth.imaging.tiles import Tile, survey, turned
@@ -60,11 +60,14 @@ def soil_strips(
     size = patches[0].shape[0]
 
     def random_patches(tiles: Pixels, corners: Corners) -> Tensor:
-        picks = [turned(patches[rng.integers(len(patches))], int(rng.integers(8))) for _ in tiles]
+        # Mirrored but never turned sideways, since a scanner's grain has a direction.
+        picks = [
+            turned(patches[rng.integers(len(patches))], 2 * int(rng.integers(4))) for _ in tiles
+        ]
         return torch.from_numpy(np.stack(picks)).permute(0, 3, 1, 2)
 
     canvas = np.broadcast_to(np.uint8(0), (height, width))
-    layout = {"channels": 3, "size": size, "overlap": size // 8, "batch_size": 8}
+    layout = {"channels": 3, "size": size, "overlap": size // 4, "batch_size": 8}
     for rows, strip in blend_tiles(canvas, random_patches, device=torch.device("cpu"), **layout):
         yield rows, strip.round_().byte().permute(1, 2, 0).contiguous().numpy()
 
@@ -78,12 +81,21 @@ def _matching_patches(regions: Sequence[Region], rng: np.random.Generator) -> li
             tiles = [tile for region in regions for tile in _bare_tiles(region, size)]
     tiles = tiles or soil_tiles(regions, QUILT_SIZES[-1])
     patches = [tiles[index].pixels() for index in rng.permutation(len(tiles))[: 8 * QUILT_PATCHES]]
-    looks = np.array([[p[::4, ::4].mean((0, 1)), p[::4, ::4].std((0, 1))] for p in patches])
-    distances = np.linalg.norm(looks[:, None] - looks, axis=(2, 3))
+    looks = np.array([_look(patch) for patch in patches])
+    distances = np.linalg.norm(looks[:, None] - looks, axis=2)
     # Of a few candidates, the one with the closest neighbours: an odd patch makes a poor model.
-    count = max(1, min(QUILT_PATCHES, len(patches) // 2))
-    anchor = np.sort(distances[:4], axis=1)[:, :count].sum(1).argmin()
-    return [_evened(patches[i], looks[anchor, 0]) for i in distances[anchor].argsort()[:count]]
+    count = max(1, min(QUILT_PATCHES, len(patches) // 5))
+    anchor = np.sort(distances[:8], axis=1)[:, :count].sum(1).argmin()
+    return [_evened(patches[i], looks[anchor, :3]) for i in distances[anchor].argsort()[:count]]
+
+
+def _look(patch: Pixels) -> list[float]:
+    """Its colour, and its contrast at three scales, which counts for more: colour can be evened."""
+    grey, contrasts = cv2.cvtColor(patch, cv2.COLOR_RGB2GRAY), []
+    for shrink in (1, 4, 16):
+        side = len(patch) // shrink
+        contrasts.append(10 * float(resize(np.asarray(grey, np.uint8), side, side).std()))
+    return [*patch.mean((0, 1)), *contrasts]
 
 
 def _evened(patch: Pixels, colour: Pixels) -> Pixels:

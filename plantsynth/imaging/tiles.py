@@ -42,10 +42,14 @@ class Tile:
         dy, dx = rng.integers(-self.size // 2, self.size // 2, 2, endpoint=True).tolist()
         return self.moved(dy, dx, size)
 
-    def around_root(self, rng: np.random.Generator, size: int) -> "Tile":
-        """A tile of `size` with one of this tile's root pixels anywhere in it."""
+    def around_root(self, rng: np.random.Generator, size: int, centred: bool = False) -> "Tile":
+        """A tile of `size` with one of this tile's root pixels in its middle, or anywhere.
+
+        Training needs anywhere: a network learns from the padding where in its tile a pixel is.
+        """
         roots = np.argwhere(self.labels_within() == ROOT)
-        offset = rng.integers(1 - size // 2, size // 2, 2) - self.size // 2
+        slack = 1 if centred else size // 2
+        offset = rng.integers(1 - slack, slack, 2) - self.size // 2
         dy, dx = (roots[rng.integers(len(roots))] + offset).tolist()
         return self.moved(dy, dx, size)
 

@@ -81,16 +81,20 @@ def _targets(node: Any) -> Iterator[str]:
             yield from _targets(child)
 
 
+def is_trusted(target: str) -> bool:
+    packages = ["plantsynth", *os.environ.get("PLANTSYNTH_TRUST", "").split(",")]
+    return target.partition(".")[0] in packages
+
+
 def check_targets(config: Any, base: type | tuple[type, ...], path: str) -> None:
     """A checkpoint may name subclasses of `base` from packages that the user trusts; no more."""
-    trusted = ["plantsynth", *os.environ.get("PLANTSYNTH_TRUST", "").split(",")]
     for target in _targets(config):
-        package = target.partition(".")[0]
-        if package not in trusted:
+        if not is_trusted(target):
+            package = target.partition(".")[0]
             raise UserError(
                 f"{path} names {target}; if that is your own code, set PLANTSYNTH_TRUST={package}"
             )
         found = get_object(target)
         is_subclass = isinstance(found, type) and issubclass(found, base)
-        if not is_subclass or found.__module__.partition(".")[0] not in trusted:
+        if not is_subclass or not is_trusted(found.__module__):
             raise UserError(f"{path} names {target}, which a checkpoint may not do")

@@ -84,7 +84,9 @@ class Plan:
     def _for_training(self, experiment: str) -> list[str]:
         """The user's overrides of keys that this experiment has."""
         if experiment not in self._keys:
-            self._keys[experiment] = set(flatten(self.composer.resolve([f"experiment={experiment}"])))
+            self._keys[experiment] = set(
+                flatten(self.composer.resolve([f"experiment={experiment}"]))
+            )
         known = self._keys[experiment] | {"trainer"}
         return [each for each in self._training_overrides if key_of(each) in known]
 

@@ -9,8 +9,9 @@ from omegaconf import DictConfig
 
 from plantsynth.errors import UserError
 from plantsynth.hardware import pick_device
+from plantsynth.progress import say
 from plantsynth.provenance import Footprint
-from plantsynth.runs.checkpoints import check_targets, read_checkpoint, restore_model
+from plantsynth.runs.checkpoints import check_targets, is_trusted, read_checkpoint, restore_model
 from plantsynth.runs.composer import as_node
 from plantsynth.runs.folder import RunFolder
 from plantsynth.runs.inputs import flatten
@@ -30,6 +31,10 @@ def evaluate(config: DictConfig, run: RunFolder) -> dict[str, Any]:
     trained = copy.deepcopy({key: checkpoint[key] for key in ("config", "data")})
     stored = {section: checkpoint["config"][section] for section in SECTIONS}
     stored["data"] |= {key: None for key in TRAINING_ONLY if key in stored["data"]}
+    for name, callback in stored["callbacks"].items():
+        if callback and not is_trusted(callback["_target_"]):  # such as a learning-rate monitor
+            say(f"Left out the callback {name}, whose package is not in PLANTSYNTH_TRUST")
+            stored["callbacks"][name] = None
     check_targets([stored["data"], stored["callbacks"]], (SplitData, Callback), checkpoint["path"])
     _apply(run.config, stored)
 
