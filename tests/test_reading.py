@@ -80,6 +80,17 @@ def test_unpainted_and_ignored_pixels_are_unknown(tmp_path):
         assert np.array_equal(load_masks(save(tmp_path / name, image))[0].labels(), expected)
 
 
+def test_a_mask_without_roots_is_read_as_the_rest_of_its_set(tmp_path):
+    indexed = LABELS.copy()
+    indexed[40:] = 255
+    save(tmp_path / "voc/a.png", indexed)
+    save(tmp_path / "voc/b.png", indexed * (1 - LABELS))
+    assert set(load_masks(tmp_path / "voc")[1].labels().flat) == {0, 255}
+    save(tmp_path / "painted/a.png", coloured(LABELS, (0, 0, 0, 0), (255, 0, 0, 180)))
+    save(tmp_path / "painted/b.png", np.zeros((48, 64, 4), np.uint8))
+    assert set(load_masks(tmp_path / "painted")[1].labels().flat) == {255}
+
+
 def test_a_tile_that_is_mostly_root_keeps_its_sets_polarity(tmp_path):
     for name, labels in {"a": LABELS, "b": LABELS, "c": LABELS, "taproot": 1 - LABELS}.items():
         save(tmp_path / f"{name}.png", labels * 255)

@@ -131,6 +131,19 @@ def test_a_used_folder_is_skipped_or_refused(arguments, tmp_path):
     )
 
 
+@pytest.mark.parametrize("name", EXPERIMENTS)
+def test_bf16_trains_and_scores(arguments, name, tmp_path, monkeypatch):
+    """Emulated where the hardware lacks it. One step's loss must agree with fp32's."""
+    losses = []
+    for is_bf16 in (False, True):
+        monkeypatch.setattr("plantsynth.hardware.has_bfloat16", lambda _, answer=is_bf16: answer)
+        out = tmp_path / str(is_bf16)
+        succeed(*arguments(name), "budget.steps=1", f"out={out}")
+        losses += [float(row["value"]) for row in metric_rows(out) if row["name"] == "train/loss"]
+    assert losses[1] != losses[0]
+    assert losses[1] == pytest.approx(losses[0], rel=0.05)
+
+
 def test_the_seed_matters(arguments, trained, tmp_path):
     succeed(*arguments("cyclegan"), "seed=1", f"out={tmp_path}")
     assert not same_weights(*(checkpoint(f)["state_dict"] for f in (tmp_path, trained("cyclegan"))))

@@ -1,7 +1,8 @@
 """From the ways that people draw root masks to one label map: soil, root or unknown."""
 
-from dataclasses import dataclass
+from enum import StrEnum, auto
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -13,12 +14,19 @@ SOIL, ROOT, UNKNOWN = 0, 1, 255
 VOC_IGNORE_COLOUR = [224, 224, 192]
 
 
-@dataclass(frozen=True)
-class Marks:
-    """A decoded mask. If `two_tone`, ROOT only means bright: `roots_are_dark` settles which."""
+class Kind(StrEnum):
+    """How a mask is drawn. What some kinds mean depends on the other masks of their set."""
 
+    TWO_TONE = auto()  # ROOT stands for the bright tone
+    INDEXED = auto()
+    PAINTED = auto()
+    ANNOTATED = auto()  # RootPainter's red and green
+    BLANK = auto()  # wholly transparent
+
+
+class Marks(NamedTuple):
     labels: Pixels
-    two_tone: bool
+    kind: Kind
 
 
 def read_marks(path: Path) -> Marks:
@@ -26,21 +34,21 @@ def read_marks(path: Path) -> Marks:
     if image.has_transparency_data:
         image = image.convert("RGBA")
         if image.getchannel("A").getextrema() != (255, 255):
-            return Marks(_painted_labels(image), two_tone=False)
+            return _paint_marks(image)
     values = _values(image)
     counts = np.array(Image.fromarray(values).histogram())
     present = set(np.flatnonzero(counts).tolist())
     palette = image.getpalette() or []
     is_indexed = 1 in present or palette[765:] == VOC_IGNORE_COLOUR
     if is_indexed and present <= {SOIL, ROOT, UNKNOWN} and image.format != "JPEG":
-        return Marks(values, two_tone=False)
+        return Marks(values, Kind.INDEXED)
     if 1 < max(present) < 128 and image.format != "JPEG":
         raise UserError(f"{path} has values up to {max(present)}; a mask has 0 and 1, or 0 and 255")
     # Soft edges hug the roots. Mid-tones that outnumber them mean a photo or a third class.
     dark, grey, bright = (part.sum() / values.size for part in np.split(counts, [48, 208]))
     if grey > np.clip(4 * min(dark, bright), 0.02, 0.33):
         raise UserError(f"{path} does not look like a mask: too much of it is grey")
-    return Marks(np.greater(values, 127).view(np.uint8), two_tone=True)
+    return Marks(np.greater(values, 127).view(np.uint8), Kind.TWO_TONE)
 
 
 def _values(image: Image.Image) -> Pixels:
@@ -59,17 +67,17 @@ def _values(image: Image.Image) -> Pixels:
     return values
 
 
-def _painted_labels(image: Image.Image) -> Pixels:
+def _paint_marks(image: Image.Image) -> Marks:
     """Paint on a clear layer is root. In RootPainter's red and green, clear is unknown."""
     red, green, blue, alpha = (np.asarray(channel) for channel in image.split())
     painted = alpha > 127
     is_red = painted & (red > 200) & (green < 56) & (blue < 56)
     is_green = painted & (green > 200) & (red < 56) & (blue < 56)
     if not painted.any() or not np.array_equal(painted, is_red | is_green):
-        return painted.view(np.uint8)
+        return Marks(painted.view(np.uint8), Kind.PAINTED if painted.any() else Kind.BLANK)
     labels = np.full(painted.shape, UNKNOWN, np.uint8)
     labels[is_red], labels[is_green] = ROOT, SOIL
-    return labels
+    return Marks(labels, Kind.ANNOTATED)
 
 
 def roots_are_dark(bright_share: float, root_colour: str, where: Path) -> bool:

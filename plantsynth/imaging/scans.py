@@ -12,12 +12,21 @@ import numpy as np
 from plantsynth.errors import UserError
 from plantsynth.files import atomic, cache_folder, file_digest, read_json, text_digest, write_json
 from plantsynth.imaging.io import Pixels, read_rgb, resize, scaled_shape, threads_for
-from plantsynth.imaging.masks import ROOT, SOIL, read_marks, resize_labels, roots_are_dark
+from plantsynth.imaging.masks import (
+    ROOT,
+    SOIL,
+    UNKNOWN,
+    Kind,
+    read_marks,
+    resize_labels,
+    roots_are_dark,
+)
 from plantsynth.imaging.pairs import find_pairs, sort_out
 from plantsynth.progress import threaded
 from plantsynth.provenance import Footprint, Span
 
-CACHE_FORMAT = 1
+CACHE_FORMAT = 2
+AS_MARKED = SOIL, ROOT
 
 
 @dataclass(frozen=True)
@@ -30,16 +39,20 @@ class Layer:
     shape: tuple[int, int]
     original_shape: tuple[int, int]
     marked_share: float = 0.0
-    two_tone: bool = False
-    inverted: bool = False
+    kind: str = ""
+    has_unknown: bool = False
+    meaning: tuple[int, int] = AS_MARKED  # the labels of a mask's unmarked and marked pixels
 
     def read(self, rows: slice = slice(None), columns: slice = slice(None)) -> Pixels:
         pixels = np.load(self.cached, mmap_mode="r")[rows, columns]
-        return pixels ^ ROOT if self.inverted else np.asarray(pixels)
+        return np.asarray(
+            pixels if self.meaning == AS_MARKED else np.array(self.meaning, np.uint8)[pixels]
+        )
 
     @property
     def root_share(self) -> float:
-        return 1 - self.marked_share if self.inverted else self.marked_share
+        shares = 1 - self.marked_share, self.marked_share
+        return sum(s for s, label in zip(shares, self.meaning, strict=True) if label == ROOT)
 
 
 @dataclass(frozen=True)
@@ -121,10 +134,15 @@ def load_pictures(path: Path, scale: float = 1.0, root_colour: str = "auto") -> 
 
 def _load_masks(paths: Sequence[Path], scale: float, root_colour: str, root: Path) -> list[Layer]:
     masks = _load("reading masks", _decode_mask, paths, scale)
-    two_tone = [mask for mask in masks if mask.two_tone]
-    bright_share = float(np.mean([mask.marked_share for mask in two_tone or masks]))
-    dark = bool(two_tone) and roots_are_dark(bright_share, root_colour, root)
-    return [replace(mask, inverted=dark and mask.two_tone) for mask in masks]
+    meanings = {}
+    if any(mask.kind == Kind.ANNOTATED for mask in masks):
+        meanings[Kind.BLANK] = UNKNOWN, UNKNOWN
+    if any(mask.kind == Kind.INDEXED and mask.has_unknown for mask in masks):
+        meanings[Kind.TWO_TONE] = SOIL, UNKNOWN  # as VOC's, these have 0 and 255 but no root
+    elif shares := [mask.marked_share for mask in masks if mask.kind == Kind.TWO_TONE]:
+        is_dark = roots_are_dark(float(np.mean(shares)), root_colour, root)
+        meanings[Kind.TWO_TONE] = (ROOT, SOIL) if is_dark else AS_MARKED
+    return [replace(mask, meaning=meanings.get(Kind(mask.kind), AS_MARKED)) for mask in masks]
 
 
 Decoder = Callable[[Path, float], tuple[Pixels, dict[str, Any]]]
@@ -140,7 +158,7 @@ def _decode_mask(path: Path, scale: float) -> tuple[Pixels, dict[str, Any]]:
     labels = resize_labels(marks.labels, *scaled_shape(marks.labels, scale))
     share = np.count_nonzero(labels == ROOT) / labels.size
     facts = {"original_shape": marks.labels.shape, "marked_share": share}
-    return labels, facts | {"two_tone": marks.two_tone}
+    return labels, facts | {"kind": marks.kind, "has_unknown": bool(labels.max() == UNKNOWN)}
 
 
 def _load(label: str, decoder: Decoder, paths: Sequence[Path], scale: float) -> list[Layer]:

@@ -71,6 +71,8 @@ def _record(parent: Path, outcomes: dict[Path, Outcome]) -> None:
 def launch_locally(
     parallel: int | str, parent: Path, jobs: Sequence[Job]
 ) -> Iterator[tuple[Job, Outcome]]:
+    # Otherwise an import that asks whether there is a GPU would spoil CUDA for every fork.
+    os.environ.setdefault("PYTORCH_NVML_BASED_CUDA_CHECK", "1")
     multiprocessing.set_forkserver_preload(PRELOADED)
     free = _slots(parallel, max(job.config["trainer"]["devices"] for job in jobs))
     shares_terminal = len(free) == 1

@@ -26,6 +26,8 @@ from plantsynth.training.pace import Pace
 
 def train(config: DictConfig, run: RunFolder) -> dict[str, Any]:
     device = _device(config.trainer)
+    if device.type == "cpu" and config.preset.name == "paper":
+        say("preset=paper takes days on a CPU; preset=cpu gives a result in minutes")
     resumed = read_checkpoint(run.last_checkpoint) if run.last_checkpoint.exists() else None
     experiment = Experiment.new(config, download=resumed is None)
     model, data = experiment.model, experiment.data

@@ -13,7 +13,6 @@ from plantsynth.training.module import Recipe
 from plantsynth.training.ranks import largest
 
 ESTIMATE_AFTER_SECONDS = 10
-LONG_ON_A_CPU = timedelta(hours=1)
 
 
 class Pace(Callback):
@@ -53,9 +52,7 @@ class Pace(Callback):
         if seconds > ESTIMATE_AFTER_SECONDS and not self.estimated and not clock.finished:
             self.estimated = True
             left = timedelta(seconds=round(seconds / progress * (1 - clock.progress)))
-            too_slow = module.device.type == "cpu" and left > LONG_ON_A_CPU
-            hint = "; preset=cpu gives a result in minutes" if too_slow else ""
-            say(f"Estimated training time left: {left}{hint}")
+            say(f"Estimated training time left: {left}")
 
     def on_train_end(self, *_: Any) -> None:
         self.bar.close()
