@@ -1,7 +1,6 @@
 """From photos to framed plants on black, worked out once and kept in the cache."""
 
 import hashlib
-from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -81,9 +80,8 @@ def _build(
 
     def prepare(photo: Photo) -> tuple[Pixels | None, str]:
         pixels = _working_copy(root, photo)
-        digest = hashlib.sha256(pixels.data).hexdigest()[
-            :16
-        ]  # of pixels: the format does not matter
+        # Of the pixels, so that a copy in another format is the same image.
+        digest = hashlib.sha256(pixels.data).hexdigest()[:16]
         if background == "keep":
             return resize(pixels, side, side), digest
         return framed(cut_out(pixels), side, framing), digest
@@ -91,33 +89,37 @@ def _build(
     prepared = threaded("cutting out plants", prepare, photos)
     leave_out("no green plant found", [plant is None for plant, _ in prepared])
     kept = [(plant, digest) for plant, digest in prepared if plant is not None]
-    names = [class_of[photo.folder or ""] for photo in photos]
+    names = [str(class_of[photo.folder or ""]) for photo in photos]
     classes = list(EPPO_CODES.values()) if codes else folders
-    if empty := [name for name in classes if not Counter(names)[name]]:
+    if empty := [name for name in classes if name not in names]:
         reasons = ", ".join(left_out)
         raise UserError(
             f"no image of {empty[0]} is left ({reasons}); see data.background, data.framing"
         )
     pixels = np.stack([plant for plant, _ in kept])
     facts = {
-        "labels": [classes.index(name or "") for name in names],
+        "labels": [classes.index(name) for name in names],
         "files": [str(photo.name) for photo in photos],
         "digests": [digest for _, digest in kept],
         "classes": classes,
         "framing": framing,
         "left_out": left_out,
     }
+    return pixels, facts, _contact_sheet(root, photos, pixels, names, classes)
 
-    rows, captions = [], []
+
+def _contact_sheet(
+    root: Path, photos: list[Photo], plants: Pixels, names: list[str], classes: list[str]
+) -> Pixels:
+    rows: list[Pixels] = []
+    captions, side = [], plants.shape[1]
     for name in classes[:SHEET_CLASSES]:
         members = [index for index, each in enumerate(names) if each == name]
         shown = members[:: max(1, len(members) // SHEET_COLUMNS)][:SHEET_COLUMNS]
-        rows += [
-            [resize(_working_copy(root, photos[i]), side, side) for i in shown],
-            list(pixels[shown]),
-        ]
+        originals = [resize(_working_copy(root, photos[index]), side, side) for index in shown]
+        rows += [np.stack(originals), plants[shown]]
         captions += [name, "cut out"]
-    return pixels, facts, grid(rows, captions)
+    return grid(rows, captions)
 
 
 def _shape(root: Path, photo: Photo) -> tuple[int, int]:

@@ -81,10 +81,8 @@ class Seedlings(SplitData[Plants]):
         self._choose_split(trained_on or self.generator_saw)
         if trained_on and self.trains == "judge" and not trained_on.touches(plants.spans()):
             self.train, self.test = plants[:0], plants
-        elif empty := [
-            n for p in (self.train, self.test) for n, c in self._counts(p).items() if not c
-        ]:
-            raise UserError(f"class {empty[0]} has too few images for {self.parts} parts")
+        else:
+            self._check_every_class_is_present()
         say(
             f"{len(plants)} images of {len(plants.classes)} classes, {self.store.framing} framing: "
             f"split {self.split} trains on {len(self.train)} and holds out {len(self.test)}"
@@ -102,10 +100,12 @@ class Seedlings(SplitData[Plants]):
             raise UserError(f"{who} trained on this split's test images; {hint}")
         self.train, self.test = self._divide(self.split)
         if self.per_class:
-            firsts = [each.chosen[: self.per_class] for each in self.train.by_class()]
-            self.train = self.train[
-                np.flatnonzero(np.isin(self.train.chosen, np.concatenate(firsts)))
-            ]
+            self.train = self.train.at_most(self.per_class)
+
+    def _check_every_class_is_present(self) -> None:
+        for part in (self.train, self.test):
+            if empty := [name for name, count in self._counts(part).items() if not count]:
+                raise UserError(f"class {empty[0]} has too few images for {self.parts} parts")
 
     def _divide(self, split: int) -> tuple[Plants, Plants]:
         is_judges = np.isin(self.part_of, judge_parts(self.parts, self.left_out, split))
@@ -120,19 +120,13 @@ class Seedlings(SplitData[Plants]):
         return batch
 
     def _draw(self, plants: Plants, stream: str, start: int, count: int) -> Batch:
-        if self.balanced:
-            groups = plants.by_class()
-            places = (divmod(number, len(groups)) for number in range(start, start + count))
-            picks = [
-                groups[label].chosen[
-                    shuffled_stream(len(groups[label]), nth, 1, stream, self.seed, label)[0]
-                ]
-                for nth, label in places
-            ]
-        else:
-            picks = list(
-                plants.chosen[shuffled_stream(len(plants), start, count, stream, self.seed)]
-            )
+        groups = plants.by_class() if self.balanced else [plants]
+        picks = []
+        for number in range(start, start + count):
+            nth, turn = divmod(number, len(groups))
+            key = (stream, self.seed, turn) if self.balanced else (stream, self.seed)
+            (index,) = shuffled_stream(len(groups[turn]), nth, 1, *key)
+            picks.append(groups[turn].chosen[index])
         return {
             "pixels": torch.tensor(plants.pixels[picks]),
             "label": torch.tensor(plants.all_labels[picks]),

@@ -122,7 +122,7 @@ def gradient_penalty(
     """E[(‖∇D(x̂)‖ − 1)²], with x̂ between a real image and a fake one.
 
     `image` is the paper's formula. `column` is its authors' code, which mixes each pixel by itself
-    and takes one norm for each column and channel; the gradient can then be √(3·width) times as big.
+    and takes one norm for each column and channel; the gradient can then be √(3·width) as steep.
     """
     share = torch.rand_like(real) if norm == "column" else torch.rand_like(real[:, :1, :1, :1])
     mixed = torch.lerp(real, fake.to(real.dtype), share).requires_grad_()

@@ -10,6 +10,7 @@ from helpers import CHECKOUT, probe, refusal, results, run, shell, succeed
 
 from plantsynth.files import read_csv, read_json
 from plantsynth.runs.overrides import folder_name
+from plantsynth.runs.sweep import job_slots
 
 
 @pytest.mark.parametrize(
@@ -87,6 +88,13 @@ def test_a_sweep_outlives_a_failure_and_repeats_only_what_is_left(arguments, tmp
     assert run(*words).exit_code == 1
     record = read_json(tmp_path / "jobs.json")
     assert [job["status"] for job in record.values()] == ["already done", "failed", "done"]
+
+
+def test_parallel_jobs_get_gpus_of_their_own(monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,5,6,7,2")
+    monkeypatch.setattr("torch.cuda.device_count", lambda: 5)
+    for devices, expected in ((1, ["4", "5", "6", "7", "2"]), (2, ["4,5", "6,7"])):
+        assert [slot["CUDA_VISIBLE_DEVICES"] for slot in job_slots("gpus", devices)] == expected
 
 
 def test_a_sweep_through_submitit(arguments, tmp_path):

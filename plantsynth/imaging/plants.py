@@ -45,6 +45,10 @@ class Plants:
     def by_class(self) -> list[Self]:
         return [self[np.flatnonzero(self.labels == label)] for label in range(len(self.classes))]
 
+    def at_most(self, each: int) -> Self:
+        """The first `each` of every class."""
+        return replace(self, chosen=np.concatenate([p.chosen[:each] for p in self.by_class()]))
+
     def balanced(self, each: int) -> Self:
         """The first `each` of every class, with the classes taking turns."""
         rows = np.stack([plants.chosen[:each] for plants in self.by_class()], axis=1)

@@ -1,8 +1,8 @@
 """What a folder of runs holds, and which runs are repeats of one another."""
 
 import os
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +12,7 @@ from plantsynth.errors import UserError
 from plantsynth.files import read_json
 from plantsynth.runs.folder import is_free, read_config
 from plantsynth.runs.inputs import flatten
+from plantsynth.runs.job import DONE, SKIPPED
 from plantsynth.runs.sweep import RECORD
 
 # Repeats of one variant differ in these alone. Sections that only score a model do not count.
@@ -99,20 +100,14 @@ def find_runs(root: Path, skip: Path) -> tuple[list[Run], dict[str, str]]:
     """The finished runs, and what became of each job that is not among them."""
     if not root.is_dir():
         raise UserError(f"runs={root} is not a folder")
-    runs, problems = [], {}
+    runs: list[Run] = []
+    problems: dict[str, str] = {}
     for top, subfolders, files in os.walk(root):
         folder = Path(top)
         subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
         if RECORD in files:
-            for job, outcome in read_json(folder / RECORD).items():
-                if (
-                    not (folder / job / "results.json").exists()
-                    and (folder / job).resolve() != skip
-                ):
-                    reason = ": ".join(filter(None, outcome.values()))
-                    problems[str((folder / job).relative_to(root))] = reason.replace(
-                        "already done", "missing"
-                    )
+            lost = {job: why for job, why in _without_results(folder) if job.resolve() != skip}
+            problems |= {str(job.relative_to(root)): why for job, why in lost.items()}
         config = read_config(folder) if "config.yaml" in files else None
         if config is None:
             continue
@@ -131,6 +126,13 @@ def find_runs(root: Path, skip: Path) -> tuple[list[Run], dict[str, str]]:
     return sorted(runs, key=lambda run: run.name), problems
 
 
+def _without_results(sweep: Path) -> Iterator[tuple[Path, str]]:
+    for job, outcome in read_json(sweep / RECORD).items():
+        if not (sweep / job / "results.json").exists():
+            was_done = outcome["status"] in (DONE, SKIPPED)
+            yield sweep / job, "missing" if was_done else ": ".join(filter(None, outcome.values()))
+
+
 def noted(runs: Iterable[Run], key: str) -> str:
     """Every value that these runs give for one of their notes, such as the extractor."""
     values = {run.results["notes"][key] for run in runs if key in run.results.get("notes", {})}
@@ -139,27 +141,28 @@ def noted(runs: Iterable[Run], key: str) -> str:
     return " or ".join(map(str, sorted(values)))
 
 
+def once_each(runs: Iterable[Run]) -> list[Run]:
+    """A second look at one model on the same images is no second piece of evidence."""
+    ordered = sorted(runs, key=lambda run: run.task == "train")  # so that the training's is kept
+    return list({(repr(run.training), run.test_set): run for run in ordered}.values())
+
+
 def variants(runs: Iterable[Run]) -> list[Variant]:
-    groups = defaultdict(list)
+    by_settings = defaultdict(list)
     for run in runs:
-        groups[repr(sorted(run.settings.items()))].append(run)
-    # Two runs of one split and seed differ in something else, such as the synthetic folder.
-    distinct = [
-        part
-        for group in groups.values()
-        for part in (
-            [group] if len({run.repeat for run in group}) == len(group) else [[r] for r in group]
-        )
-    ]
-    names = [_base_name(group[0]) for group in distinct]
-    full = [
-        name
-        + _differences(group[0], [g[0] for n, g in zip(names, distinct, strict=True) if n == name])
-        for name, group in zip(names, distinct, strict=True)
-    ]
-    counts = Counter(full)
-    named = zip(full, distinct, strict=True)
-    found = [Variant(n if counts[n] == 1 else f"{n} [{g[0].name}]", g) for n, g in named]
+        by_settings[repr(sorted(run.settings.items()))].append(run)
+    by_name: dict[str, list[list[Run]]] = defaultdict(list)
+    for group in by_settings.values():
+        # Two runs of one split and seed differ in something else, such as the synthetic folder.
+        are_repeats = len({run.repeat for run in group}) == len(group)
+        by_name[_base_name(group[0])] += [group] if are_repeats else [[run] for run in group]
+    found = []
+    for base, groups in by_name.items():
+        firsts = [group[0] for group in groups]
+        names = [base + _differences(first, firsts) for first in firsts]
+        for name, group in zip(names, groups, strict=True):
+            is_clear = names.count(name) == 1
+            found.append(Variant(name if is_clear else f"{name} [{group[0].name}]", group))
     return sorted(found, key=lambda variant: variant.name)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from plantsynth.imaging.grids import grid
 from plantsynth.imaging.io import read_rgb
 from plantsynth.report import published
-from plantsynth.report.records import HELD_OUT, SYNTHETIC, Run, Variant, noted, variants
+from plantsynth.report.records import HELD_OUT, SYNTHETIC, Run, Variant, noted, once_each, variants
 from plantsynth.report.tables import Cell, Exhibit, Measure, Picture, Table, summarised
 
 SWITCHES = {"Downsamplings": "downsamplings", "Skip + CBAM": "skips", "Shuffle": "pixel_shuffle"}
@@ -29,7 +29,7 @@ def root_exhibits(runs: Sequence[Run]) -> Iterator[Exhibit]:
         [r for r in expansions if r.config["labels"].get("part") == "separation"]
     )
     yield from _lowest_loss([run for run in painters if not run.is_latest], latest)
-    yield from _segmenters([r for r in runs if r.role == "root segmenter" and r.is_latest])
+    yield from _segmenters(once_each(r for r in runs if r.role == "root segmenter" and r.is_latest))
     yield from _shadows(
         [run for run in expansions if run.config["labels"].get("part") == "shadows"]
     )

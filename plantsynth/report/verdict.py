@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from plantsynth.files import read_json
 from plantsynth.metrics.intervals import Estimate, mean_interval
-from plantsynth.report.records import SYNTHETIC, Run, Variant, variants
+from plantsynth.report.records import SYNTHETIC, Run, Variant, once_each, variants
 from plantsynth.report.tables import Measure, Table
 
 HELPED, HURT, CANNOT_TELL = "helped", "hurt", "cannot tell"
@@ -50,12 +50,11 @@ class Finding:
 def findings(runs: Sequence[Run]) -> list[Finding]:
     found = []
     for role, (key, score) in SCORES.items():
-        scored = [run for run in runs if run.role == role and run.is_latest]
+        scored = once_each(run for run in runs if run.role == role and run.is_latest)
         for test_set in sorted({run.test_set for run in scored} - {SYNTHETIC}):
             here = [r for r in scored if r.test_set == test_set and r.score(key) is not None]
             controls = [run for run in here if not run.settings["synthetic"]]
-            # A second look at the same test images is no second piece of evidence.
-            treated = {r.training["out"]: r for r in here if r.settings["synthetic"]}.values()
+            treated = [run for run in here if run.settings["synthetic"]]
             for variant in variants(treated):
                 found.append(
                     Finding(variant.name, test_set, score, *_pairs(variant, controls, key))

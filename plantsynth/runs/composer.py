@@ -72,7 +72,7 @@ class Composer:
         if config_dir is not None:
             if not config_dir.is_dir():
                 raise UserError(f"--config-dir {config_dir} is not a folder")
-            search_path.append("user", f"file://{config_dir.absolute()}")
+            search_path.prepend("user", f"file://{config_dir.absolute()}")
         self.loader = ConfigLoaderImpl(search_path)
 
     def expand(self, overrides: Sequence[str]) -> list[list[str]]:

@@ -18,8 +18,12 @@ def key_of(override: str) -> str:
 
 
 def path_override(key: str, path: str | Path) -> str:
+    return f"{key}={_quoted(path)}"
+
+
+def _quoted(path: str | Path) -> str:
     text = str(Path(path).expanduser()).replace("${", r"\${")
-    return f"{key}={QuotedString(text, Quote.single).with_quotes()}"
+    return QuotedString(text, Quote.single).with_quotes()
 
 
 def quote_paths(overrides: Sequence[str], multirun: bool) -> list[str]:
@@ -33,7 +37,7 @@ def quote_paths(overrides: Sequence[str], multirun: bool) -> list[str]:
             return override
         is_list = multirun and key != "out" and not Path(value).expanduser().exists()
         paths = value.split(",") if is_list else [value]
-        return f"{key}=" + ",".join(path_override("", path)[1:] for path in paths)
+        return f"{key}=" + ",".join(path if path == "null" else _quoted(path) for path in paths)
 
     return [quoted(override) for override in overrides]
 

@@ -37,7 +37,9 @@ def run_stages(parent: Path, stages: Sequence[Sequence[Job]], launch: Launcher) 
 
     with locked(parent):
         _record(parent, outcomes)
-        for stage in stages:
+        for number, stage in enumerate(stages, start=1):
+            if len(stages) > 1:
+                say(f"\nStage {number} of {len(stages)}")
             failed = [out for out, outcome in outcomes.items() if outcome.status == FAILED]
             ready = []
             for job in stage:
@@ -74,7 +76,7 @@ def launch_locally(
     # Otherwise an import that asks whether there is a GPU would spoil CUDA for every fork.
     os.environ.setdefault("PYTORCH_NVML_BASED_CUDA_CHECK", "1")
     multiprocessing.set_forkserver_preload(PRELOADED)
-    free = _slots(parallel, max(job.config["trainer"]["devices"] for job in jobs))
+    free = job_slots(parallel, max(job.config["trainer"]["devices"] for job in jobs))
     shares_terminal = len(free) == 1
     waiting = list(jobs)
     running: dict[Child[Outcome], tuple[Job, dict[str, str]]] = {}
@@ -99,7 +101,7 @@ def _run_in_slot(job: Job, slot: dict[str, str]) -> Outcome:
     return run_job(job.config, slot)
 
 
-def _slots(parallel: int | str, devices: int) -> list[dict[str, str]]:
+def job_slots(parallel: int | str, devices: int) -> list[dict[str, str]]:
     """The environment of each job that may run at once: its own GPUs and its share of the cores."""
     if parallel == 1:
         return [{}]
