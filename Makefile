@@ -3,7 +3,7 @@ BIN := .venv/bin
 # The versions that the tests and figures are from. The package itself takes torch 2.11 or later.
 TORCH ?= torch==2.14.1 torchvision==0.29.1
 
-.PHONY: install demo test lint format
+.PHONY: install demo test lint format bench
 
 install: .venv/installed
 
@@ -23,6 +23,10 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+bench: install
+	$(BIN)/pip install --quiet --editable '.[bench]'
+	$(BIN)/python -m benchmarks $(BENCH)
 
 format: install
 	$(BIN)/ruff check --fix-only .

@@ -54,13 +54,14 @@ class CycleGAN(RootPainter):
         root, mask = batch["root"], batch["other_mask"]
 
         with self.updating(0):
-            # Each generator translates, and takes its identity loss, in one pass.
+            # Six translations in three passes, since each pass has to read all the weights.
             grainy = self._grainy(mask, [torch.default_generator] * len(mask))
             fake_root, same_root = self.to_root(torch.cat([grainy, root])).chunk(2)
-            fake_mask, same_mask = self.to_mask(torch.cat([root, mask])).chunk(2)
+            masks = self.to_mask(torch.cat([root, mask, fake_root]))
+            fake_mask, same_mask, mask_again = masks.chunk(3)
             adversarial = least_squares(self.root_critic(fake_root), 1)
             adversarial += least_squares(self.mask_critic(fake_mask), 1)
-            cycle = l1_loss(self.to_mask(fake_root), mask) + l1_loss(self.to_root(fake_mask), root)
+            cycle = l1_loss(mask_again, mask) + l1_loss(self.to_root(fake_mask), root)
             identity = l1_loss(same_root, root) + l1_loss(same_mask, mask)
             loss = adversarial + self.cycle_weight * cycle + self.identity_weight * identity
             self.manual_backward(loss)

@@ -17,10 +17,10 @@ from plantsynth.imaging.tiles import pad_to, starts
 from plantsynth.training.roles import RootPainter, Segmenter
 
 SEGMENT_TILE, SEGMENT_OVERLAP = 512, 32
-LOCAL_PAINTER_TILE = 256
+PAINTER_OVERLAP, LOCAL_PAINTER_TILE = 32, 256
 GRID = 8  # tiles that begin on this grid are downsampled in step with each other
 # Batches that fit a CPU's cache run faster there; a GPU wants all the work it can get.
-BATCH_PIXELS = {"cpu": 256 * 256, "cuda": 16 * 512 * 512}
+BATCH_PIXELS = {"cpu": 512 * 512, "cuda": 16 * 512 * 512}
 
 
 def batch_size(device: torch.device, tile: int) -> int:
@@ -43,7 +43,7 @@ def paint_scan(painter: RootPainter, labels: Pixels, seed: int) -> Iterator[tupl
     `reach` agrees with itself inside that margin, and needs no fading.
     """
     height, width = labels.shape
-    size, overlap, margin = painter.tile, painter.tile // 4, 0
+    size, overlap, margin = painter.tile, min(PAINTER_OVERLAP, painter.tile // 4), 0
     if painter.reach is not None:
         size, overlap, margin = LOCAL_PAINTER_TILE, 2 * painter.reach, painter.reach
         labels = pad_to(labels, height + -height % GRID, width + -width % GRID, SOIL)

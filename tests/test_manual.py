@@ -41,8 +41,8 @@ def test_a_users_own_network(arguments, other_roots, tmp_path):
     )
     (tmp_path / "mine/my_networks.py").write_text(
         "from torch import nn\n"
-        "class Shallow(nn.Conv2d):\n"
-        "    def __init__(self, **_): super().__init__(3, 2, 1)\n"
+        "class Shallow(nn.Sequential):\n"
+        "    def __init__(self, **_): super().__init__(nn.Conv2d(3, 2, 1))\n"
         "    def forward(self, images, frozen_encoder=False): return super().forward(images)\n"
     )
     words = "--config-dir", tmp_path / "mine", "-m", "experiment=my_unet", *arguments("unet")[1:]

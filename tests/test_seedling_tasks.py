@@ -60,7 +60,8 @@ def test_copying_and_repeating_fool_the_judge_but_are_exposed(trained, tmp_path)
     makers = (lambda d: Replay(d.test), lambda d: Replay(d.train), lambda d: Replay(d.test, 1))
     honest, copying, repeating = (scores_of(make, tmp_path, trained("judge")) for make in makers)
     assert min(copying["judge/macro_accuracy"], repeating["judge/macro_accuracy"]) > 0.8
-    assert copying["test/neighbour_ratio"] < 0.5 < 0.8 < honest["test/neighbour_ratio"]
+    # Drawn plants are much alike, so the blur of resampling keeps a copy's ratio well above zero.
+    assert copying["test/neighbour_ratio"] < 0.65 < 0.9 < honest["test/neighbour_ratio"]
     assert repeating["test/coverage"] < 0.7 * honest["test/coverage"]
 
 
@@ -81,7 +82,8 @@ def test_generate_filters_and_records(trained, tmp_path):
         for name in ("lanceleaf", "rosette", "roundleaf")
     }
     hardest = min(scores, key=lambda name: np.median(scores[name]))
-    threshold = float(np.mean(np.unique(scores[hardest])[18:20]))
+    levels = np.unique(scores[hardest])  # bf16 makes ties
+    threshold = float(levels[levels < np.median(scores[hardest])][-2:].mean())
     succeed(*words, "per_class=10", f"min_confidence={threshold}", f"out={tmp_path / 'sure'}")
     kept = [row for row in read_csv(tmp_path / "sure/manifest.csv") if row["class"] == hardest]
     assert [int(row["draw"]) for row in kept] == [

@@ -1,6 +1,7 @@
 """Run a network over an image of any size, cross-fading between overlapping tiles."""
 
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -28,8 +29,8 @@ def blend_tiles(
     """Yields finished strips from the top down, so that memory depends on the width alone.
 
     `predict` maps N×size×size tiles of bytes, and their (y, x) corners, to N×channels×size×size.
-    A tile's outer `margin` counts only where no other tile reaches. Pixels that lie in no `wanted`
-    tile are zero.
+    A tile's outer `margin` counts only where no other tile reaches. `wanted` is shown the part of
+    a tile that is nearer to its centre than to another's. Pixels in no wanted tile are zero.
     """
     height, width = pixels.shape[:2]
     ys, xs = (starts(length, size, size - overlap) for length in (height, width))
@@ -40,9 +41,11 @@ def blend_tiles(
     # The last channel sums the weights.
     total = torch.zeros(channels + 1, size, max(width, size), device=device)
 
+    own_rows, own_columns = _own_parts(ys, size), _own_parts(xs, size)
+
     for y, next_y in bar("tiles", list(zip(ys, [*ys[1:], height], strict=True)), unit="row"):
         strip = pad_to(pixels[y : y + size], size, size)
-        lefts = [x for x in xs if wanted(strip[:, x : x + size])]
+        lefts = [x for x in xs if wanted(pixels[own_rows[y], own_columns[x]])]
         for first in range(0, len(lefts), batch_size):
             batch = lefts[first : first + batch_size]
             outputs = predict(
@@ -57,3 +60,8 @@ def blend_tiles(
             total[:-1, :done, :width] / total[-1, :done, :width].clamp(min=1e-12),
         )
         total = torch.cat([total[:, done:], torch.zeros_like(total[:, :done])], dim=1)
+
+
+def _own_parts(begins: list[int], size: int) -> dict[int, slice]:
+    cuts = [0, *((one + size + other) // 2 for one, other in pairwise(begins)), None]
+    return {begin: slice(*ends) for begin, ends in zip(begins, pairwise(cuts), strict=True)}

@@ -50,4 +50,4 @@ def warp(
     with torch.autocast(images.device.type, enabled=False):  # bf16 is too coarse for coordinates
         grid = nn.functional.affine_grid(matrices.float(), [len(images), 3, size, size], False)
         warped = nn.functional.grid_sample(images.float() + 1, grid, mode, align_corners=False)
-    return (warped - 1).clamp(-1, 1).contiguous(memory_format=torch.channels_last)
+    return warped.sub_(1).clamp_(-1, 1).contiguous(memory_format=torch.channels_last)

@@ -12,11 +12,11 @@ def to_signed(pixels: Tensor | Pixels, device: torch.device | None = None) -> Te
     """The result keeps the channels last in memory, which is the fast layout."""
     if isinstance(pixels, np.ndarray):
         pixels = torch.tensor(np.ascontiguousarray(pixels))
-    return pixels.to(device).permute(0, 3, 1, 2).float() / 127.5 - 1
+    return pixels.to(device).permute(0, 3, 1, 2).to(torch.float32, copy=True).div_(127.5).sub_(1)
 
 
 def to_bytes(images: Tensor) -> Tensor:
-    return ((images.float() + 1) * 127.5).round().clamp(0, 255).byte().permute(0, 2, 3, 1)
+    return (images.float() + 1).mul_(127.5).round_().clamp_(0, 255).byte().permute(0, 2, 3, 1)
 
 
 def to_pixels(images: Tensor) -> Pixels:

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from torch import Tensor, nn
 
-from plantsynth.networks.layers import init_normal, instance_norm
+from plantsynth.networks.layers import InstanceNorm, init_normal
 
 
 class PatchCritic(nn.Module):
@@ -17,7 +17,7 @@ class PatchCritic(nn.Module):
         for (narrow, wide), stride in zip(pairwise(widths), (2, 2, 1), strict=True):
             layers += [
                 nn.Conv2d(narrow, wide, 4, stride, 1),
-                instance_norm(wide),
+                InstanceNorm(),
                 nn.LeakyReLU(0.2),
             ]
         self.layers = nn.Sequential(*layers, nn.Conv2d(widths[-1], 1, 4, 1, 1))

@@ -1,11 +1,63 @@
-"""Small pieces that several networks share."""
+"""Stock layers in faster forms, and small pieces that several networks share."""
 
-from torch import nn
+import torch
+from torch import Tensor, nn
+
+VECTOR_WIDTH = 16  # channels last pays only with this many
 
 
-def instance_norm(channels: int) -> nn.Module:
-    """The same sums as `nn.InstanceNorm2d`, in a kernel that keeps the channels last."""
-    return nn.GroupNorm(channels, channels, affine=False)
+class InstanceNorm(nn.Module):
+    """`nn.InstanceNorm2d` as a batch norm of each image, whose kernel keeps the channels last."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        count, channels, height, width = x.shape
+        if channels < VECTOR_WIDTH:
+            normed = nn.functional.instance_norm(x)
+        else:
+            columns = x.permute(2, 3, 0, 1).reshape(height * width, count * channels)
+            columns = nn.functional.batch_norm(columns, None, None, training=True)
+            normed = columns.view(height, width, count, channels).permute(2, 3, 0, 1)
+        return normed.contiguous(memory_format=torch.channels_last)
+
+
+class ReflectedConv(nn.Conv2d):
+    """Keeps the size by reflection, which autocast would otherwise do in fp32."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        reach = self.dilation[0] * (self.kernel_size[0] // 2)
+        with torch.autocast(x.device.type, enabled=False):
+            padded = nn.functional.pad(x, [reach] * 4, "reflect")
+        return super().forward(padded)
+
+
+class TransposedConv(nn.ConvTranspose2d):
+    """Adds its bias afterwards: given one, oneDNN's bf16 kernel takes three times as long."""
+
+    def forward(self, x: Tensor, output_size: object = None) -> Tensor:
+        assert self.bias is not None
+        shape = self.stride, self.padding, self.output_padding
+        y = nn.functional.conv_transpose2d(x, self.weight, None, *shape)  # type: ignore[arg-type]
+        return y.add_(self.bias.to(y.dtype)[:, None, None])
+
+
+class LeakyDropout(nn.Module):
+    """LeakyReLU and dropout as one constant factor, which a gradient penalty passes cheaply.
+
+    Each unit gets one random byte, so the share that is dropped is rounded to 256ths.
+    """
+
+    def __init__(self, leak: float, dropout: float) -> None:
+        super().__init__()
+        self.leak, self.dropout = leak, round(256 * dropout) / 256
+
+    def forward(self, x: Tensor) -> Tensor:
+        factor = x.detach().sign().clamp_(min=self.leak)
+        if self.training and self.dropout:
+            words = torch.empty(x.numel() // 8 + 1, dtype=torch.int64, device=x.device)
+            draws = words.random_(-(2**63), None).view(torch.uint8)
+            draws = draws.as_strided(x.shape, factor.stride()).to(x.dtype)
+            factor.mul_(draws.ge_(256 * self.dropout)).div_(1 - self.dropout)
+        return x * factor
 
 
 def init_normal(network: nn.Module, std: float = 0.02) -> None:

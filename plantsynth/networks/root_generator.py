@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from plantsynth.errors import check_count
 from plantsynth.networks.attention import CBAM
-from plantsynth.networks.layers import init_normal, instance_norm
+from plantsynth.networks.layers import InstanceNorm, ReflectedConv, TransposedConv, init_normal
 
 
 class RootGenerator(nn.Module):
@@ -32,9 +32,9 @@ class RootGenerator(nn.Module):
         self.smallest_input = self.stride * (6 if atrous else 2)
         self.residual_steps = residual_steps
 
-        self.stem = _normed(_reflected(3, width, 7), width)
+        self.stem = _normed(ReflectedConv(3, width, 7))
         self.downs = nn.ModuleList(
-            _normed(nn.Conv2d(narrow, 2 * narrow, 3, 2, 1), 2 * narrow) for narrow in widths[:-1]
+            _normed(nn.Conv2d(narrow, 2 * narrow, 3, 2, 1)) for narrow in widths[:-1]
         )
         channels = widths[-1]
         self.blocks = nn.ModuleList(
@@ -46,7 +46,7 @@ class RootGenerator(nn.Module):
             up = Upsampling(channels, skip_channels if skips else 0, pixel_shuffle, fewest_channels)
             self.ups.append(up)
             channels = up.out_channels
-        self.head = nn.Sequential(_reflected(channels, 3, 7), nn.Tanh())
+        self.head = nn.Sequential(ReflectedConv(channels, 3, 7), nn.Tanh())
         init_normal(self)
 
     def forward(self, image: Tensor) -> Tensor:
@@ -70,12 +70,12 @@ class Upsampling(nn.Module):
         out = self.out_channels = max(channels // (4 if pixel_shuffle else 2), fewest)
         enlarge: nn.Module
         if not pixel_shuffle:
-            enlarge = nn.ConvTranspose2d(channels, out, 3, 2, 1, output_padding=1)
+            enlarge = TransposedConv(channels, out, 3, 2, 1, output_padding=1)
         elif channels == 4 * out:
             enlarge = nn.PixelShuffle(2)
         else:  # only narrower than the paper's, where too few channels would be left for colour
             enlarge = nn.Sequential(nn.Conv2d(channels, 4 * out, 1), nn.PixelShuffle(2))
-        self.enlarge = _normed(enlarge, out)
+        self.enlarge = _normed(enlarge)
         self.attend = CBAM(skip_channels) if skip_channels else None
         self.join = nn.Conv2d(out + skip_channels, out, 1) if skip_channels else None
 
@@ -88,24 +88,19 @@ class Upsampling(nn.Module):
 
 def _plain_block(channels: int, leak: float) -> nn.Module:
     return nn.Sequential(
-        _reflected(channels, channels, 3),
-        instance_norm(channels),
+        ReflectedConv(channels, channels, 3),
+        InstanceNorm(),
         nn.LeakyReLU(leak),
-        _reflected(channels, channels, 3),
-        instance_norm(channels),
+        ReflectedConv(channels, channels, 3),
+        InstanceNorm(),
     )
 
 
 def _atrous_block(channels: int) -> nn.Module:
     return nn.Sequential(
-        *(_normed(_reflected(channels, channels, 3, rate), channels) for rate in (1, 2, 5))
+        *(_normed(ReflectedConv(channels, channels, 3, dilation=rate)) for rate in (1, 2, 5))
     )
 
 
-def _reflected(channels: int, out: int, kernel: int, dilation: int = 1) -> nn.Module:
-    padding = dilation * (kernel // 2)
-    return nn.Conv2d(channels, out, kernel, 1, padding, dilation, padding_mode="reflect")
-
-
-def _normed(layer: nn.Module, channels: int) -> nn.Module:
-    return nn.Sequential(layer, instance_norm(channels), nn.ReLU(inplace=True))
+def _normed(layer: nn.Module) -> nn.Module:
+    return nn.Sequential(layer, InstanceNorm(), nn.ReLU(inplace=True))

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from plantsynth.errors import check_choice
+from plantsynth.errors import check_choice, check_range
+from plantsynth.networks.layers import LeakyDropout, TransposedConv
 
 SIZES = (32, 64, 128, 256)
 
@@ -25,8 +26,8 @@ class SeedlingGenerator(nn.Module):
         self.project = nn.Sequential(nn.Linear(inputs, widths[0]), nn.ReLU())
         layers: list[nn.Module] = []
         for wide, narrow in pairwise(widths):
-            layers += [nn.ConvTranspose2d(wide, narrow, 5, 2), nn.BatchNorm2d(narrow), nn.ReLU()]
-        self.layers = nn.Sequential(*layers, nn.ConvTranspose2d(width, 3, 8, 2), nn.Tanh())
+            layers += [TransposedConv(wide, narrow, 5, 2), nn.BatchNorm2d(narrow), nn.ReLU()]
+        self.layers = nn.Sequential(*layers, TransposedConv(width, 3, 8, 2), nn.Tanh())
 
     def forward(self, latents: Tensor) -> Tensor:
         return self.layers(self.project(latents)[..., None, None])
@@ -46,6 +47,7 @@ class SeedlingCritic(nn.Module):
     ) -> None:
         super().__init__()
         check_choice("data.size", size, SIZES)
+        check_range("model.discriminator.dropout", dropout, 0, 0.99)
         self.split = [1, classes, codes]
         layers: list[nn.Module] = []
         channels = 3
@@ -53,8 +55,7 @@ class SeedlingCritic(nn.Module):
             stride, padding = (2, 1) if depth % 2 == 0 else (1, 0)
             layers += [
                 nn.Conv2d(channels, width * 2**depth, 3, stride, padding),
-                nn.LeakyReLU(0.2),
-                nn.Dropout(dropout),
+                LeakyDropout(0.2, dropout),
             ]
             channels, size = width * 2**depth, (size + 2 * padding - 3) // stride + 1
         self.layers = nn.Sequential(*layers)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, ClassVar
 
+import torch
 from lightning import LightningModule
 from torch import Tensor, nn
 
@@ -54,7 +55,11 @@ class Recipe(LightningModule, ABC):
         """
         optimizers = self.optimizers()
         optimizer: Any = optimizers[index] if isinstance(optimizers, list) else optimizers
-        with self.toggled_optimizer(optimizer):
+        kind = self.device.type
+        # Lightning casts a weight anew at each use. Within one update, once is enough.
+        casting = torch.autocast(kind, torch.bfloat16, torch.is_autocast_enabled(kind), True)
+        with self.toggled_optimizer(optimizer), casting:
             optimizer.zero_grad()
             yield
+            torch.clear_autocast_cache()
             optimizer.step()

@@ -1,0 +1,43 @@
+"""The same networks, in torch's stock layers and default memory layout."""
+
+from typing import Any
+
+import torch
+from hydra.utils import instantiate
+from torch import nn
+
+from benchmarks.machine import DEVICE
+from plantsynth.networks.layers import InstanceNorm, LeakyDropout, ReflectedConv, TransposedConv
+from plantsynth.runs.composer import Composer
+
+torch.backends.cudnn.benchmark = True  # as in the root paper's code
+
+
+def plain(network: nn.Module) -> Any:
+    """Swaps the layers in place, keeping their weights."""
+    for name, layer in network.named_children():
+        setattr(network, name, _stock(layer).train(layer.training))
+    return network.to(DEVICE, memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+
+
+def _stock(layer: nn.Module) -> nn.Module:
+    if isinstance(layer, InstanceNorm):
+        return nn.LazyInstanceNorm2d(affine=False, track_running_stats=False)
+    if isinstance(layer, LeakyDropout):
+        return nn.Sequential(nn.LeakyReLU(layer.leak), nn.Dropout(layer.dropout))
+    if not isinstance(layer, ReflectedConv | TransposedConv):
+        return plain(layer)
+    shape: Any = layer.in_channels, layer.out_channels, layer.kernel_size, layer.stride
+    stock: nn.Module
+    if isinstance(layer, ReflectedConv):
+        stock = nn.Conv2d(*shape, "same", layer.dilation[0], padding_mode="reflect")
+    else:
+        stock = nn.ConvTranspose2d(*shape, int(layer.padding[0]), layer.output_padding[0])
+    stock.load_state_dict(layer.state_dict())
+    return stock
+
+
+def root_generator(name: str) -> Any:
+    """One of the eleven, at the paper's size."""
+    config = Composer().resolve(["experiment=cyclegan", f"generator={name}"])
+    return plain(instantiate(config["generator"])())

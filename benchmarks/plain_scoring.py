@@ -1,0 +1,91 @@
+"""Segmenting, judging and FID/KID in eager fp32, with the usual libraries."""
+
+import math
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from benchmarks.machine import DEVICE, flops_of, seconds_of
+from benchmarks.plain_networks import plain
+from benchmarks.sampled import Sampled
+from plantsynth.networks.extractor import Extractor
+from plantsynth.networks.pretrained import Backbone
+from plantsynth.networks.unet import ImprovedUNet
+from plantsynth.networks.wacgan import SeedlingCritic, SeedlingGenerator
+
+TILE, OVERLAP, BATCH = 512, 32, 64
+Image.MAX_IMAGE_PIXELS = None
+
+
+@torch.no_grad()
+def segment(scan: str, out: str) -> dict[str, float]:
+    from monai.inferers import sliding_window_inference
+
+    network, pixels = plain(ImprovedUNet()).eval(), np.asarray(Image.open(scan).convert("RGB"))
+    labels = np.zeros(pixels.shape[:2], np.uint8)
+
+    def windows(height: int, width: int) -> int:
+        return math.prod(math.ceil((side - OVERLAP) / (TILE - OVERLAP)) for side in (height, width))
+
+    def find(height: int, width: int) -> None:
+        image = torch.tensor(pixels[:height, :width], device=DEVICE).permute(2, 0, 1)[None]
+        image = image.contiguous() / 127.5 - 1
+        logits = sliding_window_inference(image, TILE, 1, network, OVERLAP / TILE, "gaussian")
+        labels[:height, :width] = 255 * logits[0].argmax(0).cpu().numpy()
+
+    sampled, whole = Sampled(), labels.shape
+    with sampled.uncounted():
+        flops = flops_of(lambda: find(TILE, TILE)) * labels.size / TILE**2
+    across = 4 if DEVICE.type == "cpu" else 12
+    part = [min(side, across * (TILE - OVERLAP) + OVERLAP) for side in whole]
+    with sampled.standing_for(windows(*whole) / windows(*part)):
+        find(*part)
+    Image.fromarray(labels).save(f"{out}.png")
+    return {"correction": sampled.correction, "flops": flops}
+
+
+@torch.no_grad()
+def judge(count: int) -> dict[str, float]:
+    generator, critic = plain(SeedlingGenerator(133)).eval(), plain(SeedlingCritic(3, 2)).eval()
+    network = plain(Backbone("resnet101.tv_in1k", pretrained=False, num_classes=3)).eval()
+
+    def score(_: int = 0) -> tuple[Tensor, Tensor]:
+        samples = generator(torch.rand(BATCH, 133, device=DEVICE))
+        return network(samples).argmax(1).cpu(), critic(samples).class_logits.softmax(1).cpu()
+
+    sampled, batches = Sampled(), range(count // BATCH)
+    with sampled.uncounted():
+        flops = flops_of(score) * len(batches)
+    sampled.each(score, batches, 4)
+    return {"correction": sampled.correction, "flops": flops}
+
+
+@torch.no_grad()
+def fid_kid(name: str, size: int, count: int) -> dict[str, float]:
+    from torchmetrics.image import FrechetInceptionDistance, KernelInceptionDistance
+
+    generator, extractor = plain(SeedlingGenerator(133)).eval(), plain(Extractor(name, size))
+    fid = FrechetInceptionDistance(extractor, input_img_size=(3, 128, 128), normalize=True)
+    kid = KernelInceptionDistance(extractor, subset_size=count // 2)
+    metrics = fid.to(DEVICE), kid.to(DEVICE)
+    real = 2 * torch.rand(count, 3, 128, 128, device=DEVICE) - 1
+
+    def fakes() -> Tensor:
+        return generator(torch.rand(BATCH, 133, device=DEVICE))
+
+    def validate() -> None:
+        for images in real.split(BATCH):
+            samples = fakes()
+            for metric in metrics:
+                metric.update(images, real=True)
+                metric.update(samples, real=False)
+        for metric in metrics:
+            metric.compute()
+            metric.reset()
+
+    flops = flops_of(lambda: extractor(fakes())) * count / BATCH
+    if DEVICE.type == "cuda":  # its linear algebra loads on first use
+        validate()
+    return {"seconds": seconds_of(validate), "flops": flops}
