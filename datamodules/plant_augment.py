@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-from plantsynth.imaging.poses import warp
+from plantsynth.imaging.poses import signed, warp_light
 from plantsynth.imaging.tensors import to_signed
 from plantsynth.randomness import torch_rng
 
@@ -20,23 +20,21 @@ def augmented(pixels: Tensor, changes: Tensor, kind: str, size: int) -> Tensor:
 
     `strong` adds mirroring, zoom, shift, colour and loss of resolution. `none` resizes nothing.
     """
-    images = to_signed(pixels)
     if kind == "none":
-        return images
-    angles = changes[:, 0] * math.pi
+        return to_signed(pixels)
+    images, angles = pixels.permute(0, 3, 1, 2).float(), changes[:, 0] * math.pi
     if kind == "turns":
-        return warp(images, angles, size=size)
+        return signed(warp_light(images, angles, size=size).div_(127.5))
 
     def each(column: int | slice) -> Tensor:
         return changes[:, column].reshape(len(changes), -1, 1, 1)
 
     images = torch.where(each(1) > 0, images, images.flip(3))
     zooms = (0.2 * changes[:, 2] - 0.05).exp()
-    light = warp(images, angles, zooms, 0.08 * changes[:, 3:5], size) + 1
+    light = warp_light(images, angles, zooms, 0.08 * changes[:, 3:5], size) / 127.5
     grey = light.mean(1, keepdim=True)
     light = (grey + (light - grey) * (1 + 0.2 * each(5))) * (
         0.25 * each(6) + 0.05 * each(slice(7, 10))
     ).exp()
     coarse = nn.functional.interpolate(nn.functional.avg_pool2d(light, 2), size, mode="bilinear")
-    light = torch.where(each(10) > 0.6, coarse, light)
-    return (light - 1).clamp(-1, 1).contiguous(memory_format=torch.channels_last)
+    return signed(torch.where(each(10) > 0.6, coarse, light))

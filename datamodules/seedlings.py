@@ -128,7 +128,7 @@ class Seedlings(SplitData[Plants]):
             (index,) = shuffled_stream(len(groups[turn]), nth, 1, *key)
             picks.append(groups[turn].chosen[index])
         return {
-            "pixels": torch.tensor(plants.pixels[picks]),
+            "pixels": torch.from_numpy(plants.pixels[picks]),
             "label": torch.tensor(plants.all_labels[picks]),
             "changes": draw_changes(count, stream, self.seed, start),
         }

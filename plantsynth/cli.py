@@ -1,6 +1,7 @@
 """The command line. It imports no torch, so that help and mistakes are answered at once."""
 
 import argparse
+import gc
 import sys
 from functools import partial
 from pathlib import Path
@@ -57,6 +58,7 @@ def main() -> None:
     outcome = guarded(partial(_run, arguments))
     if outcome.exit_code and (outcome.status == FAILED or is_first_rank()):
         print(f"plantsynth: {outcome.message}", file=sys.stderr)
+    gc.freeze()  # or Python spends a second on tidying up before it exits
     sys.exit(outcome.exit_code)
 
 

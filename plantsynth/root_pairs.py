@@ -1,6 +1,7 @@
 """Synthetic labelled root tiles: what `expand` writes, and what a training can draw afresh."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -44,8 +45,9 @@ class PairMaker:
         if not self.masks:
             raise UserError("the masks show no roots")
         self.home = painter.soil_colour if painter else soil_colour(self.masks)
+        self.sources = lru_cache(maxsize=256)(self._sources)
 
-    def sources(self, number: int) -> Sources:
+    def _sources(self, number: int) -> Sources:
         """The masks are used in turn, so that none repeats before all have been used."""
         rng = numpy_rng("sources", self.seed, number)
         mask = self.masks[shuffled_stream(len(self.masks), number, 1, "masks", self.seed)[0]]
@@ -57,7 +59,8 @@ class PairMaker:
     def roots(self, numbers: Sequence[int]) -> list[tuple[Pixels, Pixels]]:
         """Roots on black, with their labels."""
         sources = [self.sources(number) for number in numbers]
-        labels = np.stack([turned(s.mask.labels() == ROOT, s.turn) for s in sources]).view(np.uint8)
+        labels = np.stack([turned(s.mask.labels(), s.turn) for s in sources])
+        labels = (labels == ROOT).view(np.uint8)
         if self.painter is None:
             roots = roots_on_black(
                 np.stack([turned(s.mask.pixels(), s.turn) for s in sources]), labels
@@ -70,7 +73,7 @@ class PairMaker:
     def on_soil(self, number: int, roots: Pixels, labels: Pixels) -> tuple[Pixels, Pixels]:
         rng = numpy_rng("composite", self.seed, number)
         soil = turned(self.sources(number).soil.pixels(), int(rng.integers(8)))
-        return self.compositor(roots, labels, np.ascontiguousarray(soil), self.home, rng)
+        return self.compositor(roots, labels, soil, self.home, rng)
 
     def pairs(self, numbers: Sequence[int]) -> list[tuple[Pixels, Pixels]]:
         painted = self.roots(numbers) if numbers else []

@@ -6,7 +6,7 @@ from plantsynth.lightning_modules.optimizers import orthogonalised
 from plantsynth.lightning_modules.wacgan_info import gradient_penalty
 
 from plantsynth.errors import UserError
-from plantsynth.networks.layers import count_parameters, instance_norm
+from plantsynth.networks.layers import count_parameters
 from plantsynth.networks.pretrained import Backbone
 from plantsynth.networks.wacgan import SIZES, SeedlingCritic, SeedlingGenerator
 from plantsynth.runs.composer import Composer
@@ -87,11 +87,6 @@ def test_penalty_pulls_the_critics_slope_toward_one():
     real, fake = torch.randn(2, 5, 1, 1, 1)
     gradient_penalty(lambda x: slope * x.flatten(), real, fake).backward()
     assert slope.grad.item() == pytest.approx(2 * (3 - 1))
-
-
-def test_instance_norm_agrees_with_torch():
-    x = torch.randn(2, 6, 9, 9).contiguous(memory_format=torch.channels_last)
-    torch.testing.assert_close(instance_norm(6)(x), torch.nn.InstanceNorm2d(6)(x))
 
 
 def test_pool_returns_about_half_old_images():

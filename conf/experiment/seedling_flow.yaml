@@ -10,7 +10,7 @@ split: 0
 judge: null # a judge's run, of the same split
 budget:
   default:
-    steps: ${by_preset:10000,2400,4}
+    steps: ${by_preset:10000,5000,4}
 
 data:
   balanced: true

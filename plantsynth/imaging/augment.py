@@ -3,17 +3,21 @@
 from functools import cache
 from typing import Any
 
+import cv2
 import numpy as np
 
+from plantsynth.imaging.composite import log_uniform
 from plantsynth.imaging.io import Pixels
+
+EXPOSURE = 1 / 3, 3  # soils run from peat to white sand
 
 
 def recolour(pixels: Pixels, rng: np.random.Generator) -> Pixels:
-    """Strong changes of colour, contrast and sharpness."""
+    """Strong changes of exposure, colour, contrast and sharpness."""
     transform = _recolouring()
     # Seeded for each sample: left alone, it repeats itself in every worker and epoch.
     transform.set_random_seed(int(rng.integers(2**31)))
-    return transform(image=np.ascontiguousarray(pixels))["image"]
+    return transform(image=cv2.convertScaleAbs(pixels, alpha=log_uniform(EXPOSURE, rng)))["image"]
 
 
 @cache
@@ -22,8 +26,8 @@ def _recolouring() -> Any:
 
     return albumentations.Compose(
         [
-            albumentations.ColorJitter((0.6, 1.8), (0.6, 1.5), (0.3, 1.5), (-0.1, 0.1), p=0.8),
-            albumentations.RandomGamma((50, 130), p=0.4),
+            albumentations.ColorJitter((1, 1), (0.6, 1.5), (0.2, 1.5), (-0.1, 0.1), p=0.8),
+            albumentations.RandomGamma((60, 150), p=0.4),
             albumentations.ToGray(p=0.1),
             albumentations.GaussianBlur(sigma_limit=(0.4, 1.2), p=0.15),
         ]

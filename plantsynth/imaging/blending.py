@@ -55,11 +55,10 @@ def blend_tiles(
                 total[:-1, :, x : x + size].addcmul_(output.float(), weight)
                 total[-1, :, x : x + size] += weight
         done = next_y - y
-        yield (
-            slice(y, next_y),
-            total[:-1, :done, :width] / total[-1, :done, :width].clamp(min=1e-12),
-        )
-        total = torch.cat([total[:, done:], torch.zeros_like(total[:, :done])], dim=1)
+        finished = total[:, :done, :width]
+        yield slice(y, next_y), finished[:-1] / finished[-1].clamp_(min=1e-12)
+        total[:, : size - done] = total[:, done:].clone()
+        total[:, size - done :] = 0
 
 
 def _own_parts(begins: list[int], size: int) -> dict[int, slice]:

@@ -1,5 +1,6 @@
 """The one place where image files are decoded and encoded."""
 
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from io import BytesIO
@@ -19,6 +20,8 @@ Pixels = NDArray[np.uint8]
 MAX_PIXELS = 2_000_000_000  # an A4 scan at 2,400 dpi has 573 million
 LARGE_IMAGE = 30_000_000
 STRIP_ROWS = 512
+# Soil is noise, in which zlib's search for repeats finds little: runs alone are much faster.
+ENCODING = {"JPEG": {"quality": 95, "subsampling": 0}, "PNG": {"compress_type": zlib.Z_RLE}}
 
 Image.MAX_IMAGE_PIXELS = None  # an ordinary scan is past Pillow's limit; `opened` applies ours
 
@@ -86,13 +89,12 @@ def read_rgb(path: Path, content: bytes | None = None) -> Pixels:
 def write_image(path: Path, pixels: Pixels) -> None:
     """Grey, RGB or RGBA bytes, in the format that the suffix names."""
     kind = Image.registered_extensions()[path.suffix]
-    options = {"JPEG": {"quality": 95, "subsampling": 0}, "PNG": {"compress_level": 1}}
     if kind == "JPEG" and pixels.shape[2:] == (4,):  # drops the alpha without copying a scan
         image = Image.frombuffer("RGBX", pixels.shape[1::-1], pixels, "raw", "RGBX", 0, 1)
     else:
         image = Image.fromarray(pixels)
     with atomic(path, durable=False) as file:
-        image.save(file, kind, **options.get(kind, {}))
+        image.save(file, kind, **ENCODING.get(kind, {}))
 
 
 def resize(pixels: Pixels, height: int, width: int) -> Pixels:

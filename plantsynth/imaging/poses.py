@@ -38,16 +38,30 @@ def warp(
     images: Tensor,
     angles: Tensor,
     zooms: Tensor | float = 1.0,
+    size: int | None = None,
+    mode: str = "bilinear",
+) -> Tensor:
+    return signed(warp_light(images.float() + 1, angles, zooms, None, size, mode))
+
+
+def signed(light: Tensor) -> Tensor:
+    """From 0 to 2, in place, to what the networks see."""
+    return light.sub_(1).clamp_(-1, 1).contiguous(memory_format=torch.channels_last)
+
+
+def warp_light(
+    light: Tensor,
+    angles: Tensor,
+    zooms: Tensor | float = 1.0,
     shifts: Tensor | None = None,
     size: int | None = None,
     mode: str = "bilinear",
 ) -> Tensor:
-    """Turns anticlockwise, enlarges, shifts and resizes in one resampling, filling with black."""
-    size = size or images.shape[-1]
+    """Turns anticlockwise, enlarges, shifts and resizes in one resampling, filling with zero."""
+    size = size or light.shape[-1]
     cos, sin = angles.cos() / zooms, angles.sin() / zooms
     dx, dy = torch.zeros(2, len(angles), device=cos.device) if shifts is None else shifts.T
-    matrices = torch.stack([cos, -sin, dx, sin, cos, dy], dim=1).view(-1, 2, 3).to(images.device)
-    with torch.autocast(images.device.type, enabled=False):  # bf16 is too coarse for coordinates
-        grid = nn.functional.affine_grid(matrices.float(), [len(images), 3, size, size], False)
-        warped = nn.functional.grid_sample(images.float() + 1, grid, mode, align_corners=False)
-    return warped.sub_(1).clamp_(-1, 1).contiguous(memory_format=torch.channels_last)
+    matrices = torch.stack([cos, -sin, dx, sin, cos, dy], dim=1).view(-1, 2, 3).to(light.device)
+    with torch.autocast(light.device.type, enabled=False):  # bf16 is too coarse for coordinates
+        grid = nn.functional.affine_grid(matrices.float(), [len(light), 3, size, size], False)
+        return nn.functional.grid_sample(light, grid, mode, align_corners=False)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,7 @@ from plantsynth.progress import threaded
 from plantsynth.provenance import Footprint, Span
 
 CACHE_FORMAT = 2
+MAPPED_FILES = 200  # each holds a file descriptor, of which macOS allows 256
 AS_MARKED = SOIL, ROOT
 
 
@@ -44,7 +46,7 @@ class Layer:
     meaning: tuple[int, int] = AS_MARKED  # the labels of a mask's unmarked and marked pixels
 
     def read(self, rows: slice = slice(None), columns: slice = slice(None)) -> Pixels:
-        pixels = np.load(self.cached, mmap_mode="r")[rows, columns]
+        pixels = _mapped(self.cached)[rows, columns]
         return np.asarray(
             pixels if self.meaning == AS_MARKED else np.array(self.meaning, np.uint8)[pixels]
         )
@@ -53,6 +55,11 @@ class Layer:
     def root_share(self) -> float:
         shares = 1 - self.marked_share, self.marked_share
         return sum(s for s, label in zip(shares, self.meaning, strict=True) if label == ROOT)
+
+
+@lru_cache(maxsize=MAPPED_FILES)
+def _mapped(file: Path) -> Pixels:
+    return np.asarray(np.load(file, mmap_mode="r"))
 
 
 @dataclass(frozen=True)
@@ -70,12 +77,12 @@ class Region:
         assert layer is not None
         return layer
 
-    @property
+    @cached_property
     def rows(self) -> slice:
         height = self.layer.shape[0]
         return slice(math.ceil(self.top * height), math.ceil(self.bottom * height))
 
-    @property
+    @cached_property
     def shape(self) -> tuple[int, int]:
         return self.rows.stop - self.rows.start, self.layer.shape[1]
 

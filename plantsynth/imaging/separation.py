@@ -22,7 +22,7 @@ def separate(
 ) -> NDArray[np.bool_]:
     """Where the root is: at the mask's coordinates, or where a channel passes the threshold."""
     if method == "spatial":
-        return labels == ROOT
+        return labels.view(bool) if labels.max() <= ROOT else labels == ROOT  # spares a scan's copy
     if not (labels == ROOT).any():  # the paper blanks tiles that have no root
         return np.zeros(labels.shape, bool)
     brightest = np.maximum(np.maximum(roots[..., 0], roots[..., 1]), roots[..., 2])
@@ -35,4 +35,5 @@ def clear_background(rgba: Pixels, is_root: NDArray[np.bool_]) -> None:
     """Makes the paper's GRT, in place: opaque roots on (255, 255, 255, 0)."""
     rgba[..., 3] = 255
     clear = np.array([255, 255, 255, 0], np.uint8).view(np.uint32)
-    np.copyto(rgba.view(np.uint32)[..., 0], clear, where=~is_root)
+    for row, keep in zip(rgba.view(np.uint32)[..., 0], is_root, strict=True):
+        np.copyto(row, clear, where=~keep)

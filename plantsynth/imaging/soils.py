@@ -69,7 +69,7 @@ def soil_strips(
     canvas = np.broadcast_to(np.uint8(0), (height, width))
     layout = {"channels": 3, "size": size, "overlap": size // 4, "batch_size": 8}
     for rows, strip in blend_tiles(canvas, random_patches, device=torch.device("cpu"), **layout):
-        yield rows, strip.round_().byte().permute(1, 2, 0).contiguous().numpy()
+        yield rows, np.asarray(cv2.merge(list(strip.round_().byte().numpy())))
 
 
 def _matching_patches(regions: Sequence[Region], rng: np.random.Generator) -> list[Pixels]:
@@ -100,5 +100,6 @@ def _look(patch: Pixels) -> list[float]:
 
 def _evened(patch: Pixels, colour: Pixels) -> Pixels:
     pixels = patch.astype(np.float32)
-    shading = cv2.GaussianBlur(pixels, (0, 0), len(patch) / 8)
+    coarse = cv2.GaussianBlur(cv2.resize(pixels, (32, 32), interpolation=cv2.INTER_AREA), (0, 0), 4)
+    shading = cv2.resize(coarse, patch.shape[:2], interpolation=cv2.INTER_CUBIC)
     return (pixels - shading + colour).clip(0, 255).astype(np.uint8)

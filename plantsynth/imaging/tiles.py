@@ -3,12 +3,17 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
 from plantsynth.imaging.io import Pixels
 from plantsynth.imaging.masks import ROOT, SOIL, UNKNOWN
 from plantsynth.imaging.scans import Region
 from plantsynth.provenance import Span
+
+# As a transposition and flips, which OpenCV does ten times as fast as NumPy copies a turned view.
+TURNS = ("", "T|", "+", "T-", "-", "T", "|", "T+")
+FLIPS = {"|": 0, "-": 1, "+": -1}
 
 
 @dataclass(frozen=True)
@@ -47,10 +52,11 @@ class Tile:
 
         Training needs anywhere: a network learns from the padding where in its tile a pixel is.
         """
-        roots = np.argwhere(self.labels_within() == ROOT)
+        is_root = self.labels_within() == ROOT
+        roots = np.flatnonzero(is_root)
         slack = 1 if centred else size // 2
         offset = rng.integers(1 - slack, slack, 2) - self.size // 2
-        dy, dx = (roots[rng.integers(len(roots))] + offset).tolist()
+        dy, dx = (offset + divmod(roots[rng.integers(len(roots))], is_root.shape[1])).tolist()
         return self.moved(dy, dx, size)
 
     def spans(self) -> list[Span]:
@@ -104,12 +110,14 @@ def pad_to(pixels: Pixels, height: int, width: int, fill: int | None = None) -> 
 
 
 def turned(pixels: Pixels, turn: int) -> Pixels:
-    """One of the eight symmetries of a square."""
-    return np.rot90(pixels[:, ::-1] if turn >= 4 else pixels, turn % 4)
+    """One of the eight symmetries of a square: quarter turns anticlockwise, from 4 on mirrored."""
+    for step in TURNS[turn]:
+        pixels = np.asarray(cv2.transpose(pixels) if step == "T" else cv2.flip(pixels, FLIPS[step]))
+    return pixels
 
 
 def roots_on_black(pixels: Pixels, labels: Pixels) -> Pixels:
-    return pixels * (labels == ROOT)[..., None]
+    return pixels * np.stack([labels == ROOT] * 3, axis=-1)  # broadcasting over three is slow
 
 
 def spread(tiles: Sequence[Tile], count: int) -> list[Tile]:
@@ -120,5 +128,6 @@ def spread(tiles: Sequence[Tile], count: int) -> list[Tile]:
 
 def soil_colour(tiles: Sequence[Tile]) -> list[float]:
     """The mean RGB of the soil in these tiles."""
-    soil = np.concatenate([tile.pixels()[tile.labels() == SOIL] for tile in spread(tiles, 100)])
+    chosen = spread(tiles, 100)
+    soil = np.concatenate([t.pixels()[::4, ::4][t.labels()[::4, ::4] == SOIL] for t in chosen])
     return soil.mean(0).tolist() if len(soil) else [127.5] * 3

@@ -19,7 +19,8 @@ class CBAM(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         peaks = nn.functional.adaptive_max_pool2d(x, 1).flatten(1)
-        channel_weights = self.by_channel(x.mean((2, 3))) + self.by_channel(peaks)
-        x = x * channel_weights.sigmoid()[..., None, None]
-        pooled = torch.cat([x.mean(1, keepdim=True), x.amax(1, keepdim=True)], dim=1)
-        return x * self.by_position(pooled).sigmoid()
+        x = x.permute(0, 2, 3, 1)  # so that the gradients of the means keep the channels last
+        channel_weights = self.by_channel(x.mean((1, 2))) + self.by_channel(peaks)
+        x = x * channel_weights.sigmoid()[:, None, None]
+        pooled = torch.stack([x.mean(3), x.amax(3)], dim=1)
+        return (x * self.by_position(pooled).sigmoid()[:, 0, :, :, None]).permute(0, 3, 1, 2)

@@ -7,27 +7,25 @@ VECTOR_WIDTH = 16  # channels last pays only with this many
 
 
 class InstanceNorm(nn.Module):
-    """`nn.InstanceNorm2d` as a batch norm of each image, whose kernel keeps the channels last."""
+    """`nn.InstanceNorm2d`; on a CPU a batch norm of each image, which keeps the channels last."""
 
     def forward(self, x: Tensor) -> Tensor:
-        count, channels, height, width = x.shape
-        if channels < VECTOR_WIDTH:
-            normed = nn.functional.instance_norm(x)
-        else:
-            columns = x.permute(2, 3, 0, 1).reshape(height * width, count * channels)
-            columns = nn.functional.batch_norm(columns, None, None, training=True)
-            normed = columns.view(height, width, count, channels).permute(2, 3, 0, 1)
-        return normed.contiguous(memory_format=torch.channels_last)
+        if x.is_cuda or x.shape[1] < VECTOR_WIDTH:
+            return nn.functional.instance_norm(x).contiguous(memory_format=torch.channels_last)
+        normed = [nn.functional.batch_norm(each, None, None, training=True) for each in x.split(1)]
+        return torch.cat(normed)
 
 
 class ReflectedConv(nn.Conv2d):
     """Keeps the size by reflection, which autocast would otherwise do in fp32."""
 
     def forward(self, x: Tensor) -> Tensor:
+        return super().forward(self.padded(x))
+
+    def padded(self, x: Tensor) -> Tensor:
         reach = self.dilation[0] * (self.kernel_size[0] // 2)
         with torch.autocast(x.device.type, enabled=False):
-            padded = nn.functional.pad(x, [reach] * 4, "reflect")
-        return super().forward(padded)
+            return nn.functional.pad(x, [reach] * 4, "reflect")
 
 
 class TransposedConv(nn.ConvTranspose2d):
@@ -56,7 +54,7 @@ class LeakyDropout(nn.Module):
             words = torch.empty(x.numel() // 8 + 1, dtype=torch.int64, device=x.device)
             draws = words.random_(-(2**63), None).view(torch.uint8)
             draws = draws.as_strided(x.shape, factor.stride()).to(x.dtype)
-            factor.mul_(draws.ge_(256 * self.dropout)).div_(1 - self.dropout)
+            factor.mul_(draws.ge_(256 * self.dropout).div_(1 - self.dropout))
         return x * factor
 
 

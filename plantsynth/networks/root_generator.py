@@ -1,11 +1,14 @@
 """CycleGAN's generator with the root paper's switches, which give its eleven variants."""
 
+from itertools import chain
+
 import torch
 from torch import Tensor, nn
 
 from plantsynth.errors import check_count
 from plantsynth.networks.attention import CBAM
 from plantsynth.networks.layers import InstanceNorm, ReflectedConv, TransposedConv, init_normal
+from plantsynth.networks.repetition import add_repeatedly
 
 
 class RootGenerator(nn.Module):
@@ -55,8 +58,11 @@ class RootGenerator(nn.Module):
         for down in self.downs:
             encoded.append(x)
             x = down(x)
-        for step in range(self.residual_steps):
-            x = x + self.blocks[step % len(self.blocks)](x)
+        if len(self.blocks) == 1:
+            x = add_repeatedly(self.blocks[0], x, self.residual_steps)
+        else:
+            for block in self.blocks:
+                x = x + block(x)
         for up in self.ups:
             x = up(x, encoded.pop())
         return self.head(x)
@@ -97,10 +103,9 @@ def _plain_block(channels: int, leak: float) -> nn.Module:
 
 
 def _atrous_block(channels: int) -> nn.Module:
-    return nn.Sequential(
-        *(_normed(ReflectedConv(channels, channels, 3, dilation=rate)) for rate in (1, 2, 5))
-    )
+    stages = (_normed(ReflectedConv(channels, channels, 3, dilation=rate)) for rate in (1, 2, 5))
+    return nn.Sequential(*chain.from_iterable(stages))
 
 
-def _normed(layer: nn.Module) -> nn.Module:
+def _normed(layer: nn.Module) -> nn.Sequential:
     return nn.Sequential(layer, InstanceNorm(), nn.ReLU(inplace=True))

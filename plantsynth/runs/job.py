@@ -1,5 +1,6 @@
 """Running one job, and turning whatever goes wrong into an outcome."""
 
+import gc
 import os
 import signal
 import socket
@@ -8,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from types import FrameType
+from typing import Any
 
 from hydra.errors import InstantiationException
 from hydra.utils import get_method
@@ -75,9 +77,18 @@ def _run(config: Config) -> Outcome:
         if run.results.exists() and not task["repeatable"]:
             say(f"Already done: {run.path}")
             return Outcome(SKIPPED)
-        run.finish(get_method(task["_target_"])(as_node(config), run))
+        run.finish(_imported(task["_target_"])(as_node(config), run))
     say(f"Done: {run.path}")
     return Outcome(DONE)
+
+
+def _imported(target: str) -> Callable[..., dict[str, Any]]:
+    """Collecting garbage among torch's modules finds none, and adds a second to each command."""
+    gc.disable()
+    try:
+        return get_method(target)
+    finally:
+        gc.enable()
 
 
 def _run_ranks(config: Config, devices: int) -> Outcome:

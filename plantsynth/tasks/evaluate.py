@@ -56,6 +56,8 @@ def _apply(asked: dict[str, Any], stored: dict[str, Any]) -> None:
     known = flatten(stored)
     for key, value in flatten({k: asked[k] for k in SECTIONS + SHARED_KEYS if k in asked}).items():
         places = [name for name in known if f".{name}".endswith(f".{key}")]
+        if value is None and key.removeprefix("callbacks.") in stored["callbacks"]:
+            places = [key]  # leaves that callback out
         if not places:
             raise UserError(f"unknown key {key} for this checkpoint; its config.yaml has the keys")
         for place in places:
