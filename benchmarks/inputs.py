@@ -29,7 +29,7 @@ def small_mask(folder: str) -> None:
 
 
 def dense_mask(folder: str) -> None:
-    write_image(Path(folder, "mask.png"), _repeated(_mask(200), 3000, 3000))
+    write_image(Path(folder, "mask.png"), _repeated(_mask(200), 2000, 2000))
 
 
 def small_scan(folder: str) -> None:

@@ -13,6 +13,13 @@ from plantsynth.runs.composer import Composer
 torch.backends.cudnn.benchmark = True  # as in the root paper's code
 
 
+class StockNorm(nn.Module):
+    """`nn.InstanceNorm2d`, for any number of channels."""
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return nn.functional.instance_norm(x)
+
+
 def plain(network: nn.Module) -> Any:
     """Swaps the layers in place, keeping their weights."""
     for name, layer in network.named_children():
@@ -22,7 +29,7 @@ def plain(network: nn.Module) -> Any:
 
 def _stock(layer: nn.Module) -> nn.Module:
     if isinstance(layer, InstanceNorm):
-        return nn.LazyInstanceNorm2d(affine=False, track_running_stats=False)
+        return StockNorm()
     if isinstance(layer, LeakyDropout):
         return nn.Sequential(nn.LeakyReLU(layer.leak), nn.Dropout(layer.dropout))
     if not isinstance(layer, ReflectedConv | TransposedConv):

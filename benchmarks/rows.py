@@ -68,9 +68,8 @@ def render(bench: Workbench, mask: str = "mask", generator: str = "model1") -> T
 
 def render_paired(bench: Workbench) -> Timing:
     ours = rendered(bench, checkpoint(bench, "root_paired"), "mask")
-    return against(ours, plain_render(bench, "mask", "model1"), "render's baseline")._replace(
-        flops=0
-    )
+    timing = against(ours, plain_render(bench, "mask", "model1"), "render's baseline")
+    return timing._replace(flops=0)
 
 
 def expanded(bench: Workbench, count: int) -> Finished:
@@ -131,8 +130,8 @@ def answer(bench: Workbench, exit_code: int, *words: str) -> Timing:
 
 
 def tenfold(bench: Workbench) -> Timing:
-    few, many = expanded(bench, 1000), expanded(bench, 10_000)
-    note = f"10,000 tiles against ten times 1,000, which took {few.peak_memory_gb:.2f} GB"
+    few, many = expanded(bench, 500), expanded(bench, 5000)
+    note = f"5,000 tiles against ten times 500, which took {few.peak_memory_gb:.2f} GB"
     return Timing(many.seconds, 10 * few.seconds, many.peak_memory_gb, note=note)
 
 

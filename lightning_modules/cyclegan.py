@@ -20,6 +20,8 @@ from .optimizers import make_optimizer
 
 
 class CycleGAN(RootPainter):
+    training_only = ("to_mask", "mask_critic")
+
     def __init__(
         self,
         generator: Factory,

@@ -9,16 +9,15 @@ from torch import Tensor
 
 from plantsynth.errors import check_count
 from plantsynth.hardware import inference
-from plantsynth.imaging.blending import Corners, blend_tiles
+from plantsynth.imaging.blending import GRID, Corners, blend_tiles
 from plantsynth.imaging.io import Pixels, resize, scaled_shape
 from plantsynth.imaging.masks import ROOT, SOIL
-from plantsynth.imaging.tensors import mask_pictures, to_pixels, to_signed
+from plantsynth.imaging.tensors import mask_pictures, to_signed
 from plantsynth.imaging.tiles import pad_to, starts
 from plantsynth.training.roles import RootPainter, Segmenter
 
 SEGMENT_TILE, SEGMENT_OVERLAP = 512, 32
-PAINTER_OVERLAP, LOCAL_PAINTER_TILE = 32, 256
-GRID = 8  # tiles that begin on this grid are downsampled in step with each other
+PAINTER_OVERLAP, LOCAL_PAINTER_TILE = 24, 256
 # Batches that fit a CPU's cache run faster there; a GPU wants all the work it can get.
 BATCH_PIXELS = {"cpu": 512 * 512, "cuda": 16 * 512 * 512}
 
@@ -37,7 +36,7 @@ def paint_tiles(
 
 
 def paint_scan(painter: RootPainter, labels: Pixels, seed: int) -> Iterator[tuple[slice, Pixels]]:
-    """Strips of roots on black. Tiles without a root are skipped.
+    """Strips of roots on black. Tiles are laid only where there are roots.
 
     Instance norm gives each tile a tone of its own, so such tiles are cross-faded. A painter with a
     `reach` agrees with itself inside that margin, and needs no fading.
@@ -49,8 +48,7 @@ def paint_scan(painter: RootPainter, labels: Pixels, seed: int) -> Iterator[tupl
         labels = pad_to(labels, height + -height % GRID, width + -width % GRID, SOIL)
 
     def paint(tiles: Pixels, corners: Corners) -> Tensor:
-        # From 0 to 2, so that a skipped tile is black.
-        return paint_tiles(painter, tiles, [seed] * len(tiles), corners) + 1
+        return (paint_tiles(painter, tiles, [seed] * len(tiles), corners) + 1) * 127.5
 
     strips = blend_tiles(
         labels,
@@ -61,11 +59,11 @@ def paint_scan(painter: RootPainter, labels: Pixels, seed: int) -> Iterator[tupl
         margin=margin,
         batch_size=batch_size(painter.device, size),
         device=painter.device,
-        wanted=lambda tile: bool((tile == ROOT).any()),
+        only_around=ROOT,
     )
     for rows, strip in strips:
         rows = slice(rows.start, min(rows.stop, height))
-        yield rows, to_pixels(strip[None, :, : rows.stop - rows.start, :width] - 1)[0]
+        yield rows, strip[: rows.stop - rows.start, :width]
 
 
 def check_tiling(tile: int, overlap: int) -> None:
@@ -87,7 +85,7 @@ def find_roots(
 
     def predict(tiles: Pixels, corners: Corners) -> Tensor:
         with inference(device):
-            return segmenter.root_probability(to_signed(tiles, device))
+            return 255 * segmenter.root_probability(to_signed(tiles, device))
 
     size = _even_tile(scaled.shape[:2], tile, overlap)
     strips = blend_tiles(
@@ -101,8 +99,9 @@ def find_roots(
     )
     probability = np.empty(scaled.shape[:2], np.uint8)
     for rows, strip in strips:
-        probability[rows] = (strip[0] * 255).round().byte().cpu().numpy()
-    return np.greater(resize(probability, *pixels.shape[:2]), 127).view(np.uint8)
+        probability[rows] = strip
+    probability = resize(probability, *pixels.shape[:2])
+    return np.right_shift(probability, 7, out=probability)
 
 
 def _even_tile(shape: Sequence[int], largest: int, overlap: int) -> int:

@@ -21,9 +21,9 @@ from plantsynth.training.roles import RootPainter
 CPU = torch.device("cpu")
 
 
-def blended(image, predict, size, overlap):
-    options = {"channels": 1, "size": size, "overlap": overlap, "batch_size": 3, "device": CPU}
-    return torch.cat([strip[0] for _, strip in blend_tiles(image, predict, **options)]).numpy()
+def blended(image, predict, size, overlap, **options):
+    options |= {"channels": 1, "size": size, "overlap": overlap, "batch_size": 3, "device": CPU}
+    return np.vstack([strip for _, strip in blend_tiles(image, predict, **options)])
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -34,13 +34,27 @@ def test_blending_an_identity_gives_the_image_back(seed):
     np.testing.assert_allclose(result, image, atol=1e-3)
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_sparse_tiles_reach_every_marked_pixel(seed):
+    rng, used = np.random.default_rng(seed), []
+    image = (rng.random(rng.integers(1, 300, 2)) < 0.0005).view(np.uint8)
+
+    def identity(tiles, corners):
+        used.extend(corners)
+        return torch.tensor(tiles)[:, None]
+
+    result = blended(image, identity, 32, rng.integers(17), only_around=1)
+    np.testing.assert_allclose(result, image, atol=1e-3)
+    assert len(used) <= image.sum()
+
+
 def test_tiles_of_different_tone_fade_into_each_other():
     def tones(tiles, corners):
         return torch.tensor([100.0 * (x // 24 % 2) for _, x in corners]).view(-1, 1, 1, 1)
 
-    row = blended(np.zeros((32, 104), np.uint8), tones, 32, 8)[5]
-    assert (row.min(), row.max()) == pytest.approx((0, 100))
-    assert np.abs(np.diff(row)).max() == pytest.approx(100 / 8)
+    row = blended(np.zeros((32, 104), np.uint8), tones, 32, 8)[5].astype(int)
+    assert (row.min(), row.max()) == (0, 100)
+    assert np.abs(np.diff(row)).max() == pytest.approx(100 / 8, abs=1)
 
 
 def test_the_paired_generator_paints_the_same_in_tiles_as_whole(trained):

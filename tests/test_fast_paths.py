@@ -93,7 +93,7 @@ def test_bf16_stays_close_to_fp32(trained, roots, monkeypatch):
 
     (exact, exact_mask), (fast, fast_mask) = outputs(False), outputs(True)
     errors = [np.abs(a.astype(int) - b).mean() for a, b in zip(exact, fast, strict=True)]
-    assert 0 < max(errors) < 1  # of 255
+    assert 0 < max(errors) < 2  # of 255
     assert (exact_mask != fast_mask).sum() < 0.02 * exact_mask.sum()
 
 

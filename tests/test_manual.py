@@ -1,6 +1,7 @@
 """The manual's commands, the layering that it describes, and the installed package."""
 
 import ast
+import os
 import re
 import shlex
 import shutil
@@ -24,7 +25,8 @@ def test_the_manuals_commands(roots, other_roots, soils, plants, tmp_path, monke
         (tmp_path / name).symlink_to(folder)
     pages = "docs/roots.md", "docs/seedlings.md", "docs/lab.md"
     lines = [line for page in pages for block in blocks(page, "sh") for line in block.splitlines()]
-    assert len(lines) > 15
+    lines += [line for line in blocks("README.md", "sh")[1].splitlines() if line]
+    assert len(lines) > 20
     for line in lines:
         succeed(*shlex.split(line)[1:], "preset=tiny", "logger=csv", "trainer.accelerator=cpu")
 
@@ -81,7 +83,7 @@ def test_layers(folder, forbidden):
             assert not any(name.startswith(forbidden) for name in names), file
 
 
-def test_the_wheel_holds_everything_under_one_name(tmp_path):
+def test_the_wheel_holds_everything_under_one_name_and_runs(arguments, tmp_path):
     ignored = shutil.ignore_patterns(".*", "build", "*.egg-info", "__pycache__")
     folders = "plantsynth", "conf", "callbacks", "datamodules", "lightning_modules"
     for name in folders:
@@ -96,3 +98,13 @@ def test_the_wheel_holds_everything_under_one_name(tmp_path):
     (wheel,) = tmp_path.glob("*.whl")
     with zipfile.ZipFile(wheel) as archive:
         assert {name for name in archive.namelist() if ".dist-info/" not in name} == expected
+
+    site = tmp_path / "site"
+    install = "pip", "install", "--quiet", "--no-deps", "--no-index", "--target", site, wheel
+    subprocess.run([sys.executable, "-m", *install], check=True)
+    elsewhere = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}, "check": True}
+    where = "import plantsynth.conf; print(plantsynth.conf.__file__)"
+    found = subprocess.run([sys.executable, "-c", where], capture_output=True, **elsewhere)
+    assert found.stdout.decode().startswith(str(site))
+    subprocess.run([site / "bin/plantsynth", "-m", *arguments("unet"), "fold=0,1"], **elsewhere)
+    assert len(list(tmp_path.glob("runs/*/*/results.json"))) == 2

@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 
+import cv2
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from plantsynth.imaging.io import Pixels
@@ -12,6 +14,7 @@ from plantsynth.imaging.tiles import pad_to, starts
 from plantsynth.progress import bar
 
 Corners = list[tuple[int, int]]
+GRID = 8  # tiles that begin on this grid are downsampled in step with each other
 
 
 def blend_tiles(
@@ -24,43 +27,58 @@ def blend_tiles(
     batch_size: int,
     device: torch.device,
     margin: int = 0,
-    wanted: Callable[[Pixels], bool] = lambda tile: True,
-) -> Iterator[tuple[slice, Tensor]]:
+    only_around: int | None = None,
+) -> Iterator[tuple[slice, Pixels]]:
     """Yields finished strips from the top down, so that memory depends on the width alone.
 
-    `predict` maps N×size×size tiles of bytes, and their (y, x) corners, to N×channels×size×size.
-    A tile's outer `margin` counts only where no other tile reaches. `wanted` is shown the part of
-    a tile that is nearer to its centre than to another's. Pixels in no wanted tile are zero.
+    `predict` maps N×size×size tiles of bytes, and their (y, x) corners, to N×channels×size×size
+    values from 0 to 255. A tile's outer `margin` counts only where no other tile reaches. With
+    `only_around`, tiles are laid over the pixels of that value alone, and the rest of the result is
+    zero.
     """
     height, width = pixels.shape[:2]
-    ys, xs = (starts(length, size, size - overlap) for length in (height, width))
-    ramp = torch.arange(size, device=device) + 0.5
-    from_edge = torch.minimum(ramp, ramp.flip(0))
-    ramp = ((from_edge - margin) / max(overlap - 2 * margin, 0.5)).clamp(1e-5, 1)
-    weight = ramp[:, None] * ramp
+    ys = starts(height, size, size - overlap)
+    if only_around is None:
+        lefts = [starts(width, size, size - overlap)] * len(ys)
+    else:
+        cuts = [0, *((above + size + below) // 2 for above, below in pairwise(ys)), height]
+        bands = (pixels[top:bottom] for top, bottom in pairwise(cuts))
+        lefts = [_covering((band == only_around).any(0), size, overlap) for band in bands]
+    corners = [(y, x) for y, xs in zip(ys, lefts, strict=True) for x in xs]
+
+    def predictions() -> Iterator[Tensor]:
+        for first in bar("tiles", range(0, len(corners), batch_size), unit="batch"):
+            batch = corners[first : first + batch_size]
+            tiles = [pad_to(pixels[y : y + size, x : x + size], size, size) for y, x in batch]
+            yield from predict(np.stack(tiles), batch)
+
+    outputs, weight = predictions(), _fade(size, overlap, margin).to(device)
     # The last channel sums the weights.
     total = torch.zeros(channels + 1, size, max(width, size), device=device)
-
-    own_rows, own_columns = _own_parts(ys, size), _own_parts(xs, size)
-
-    for y, next_y in bar("tiles", list(zip(ys, [*ys[1:], height], strict=True)), unit="row"):
-        strip = pad_to(pixels[y : y + size], size, size)
-        lefts = [x for x in xs if wanted(pixels[own_rows[y], own_columns[x]])]
-        for first in range(0, len(lefts), batch_size):
-            batch = lefts[first : first + batch_size]
-            outputs = predict(
-                np.stack([strip[:, x : x + size] for x in batch]), [(y, x) for x in batch]
-            )
-            for x, output in zip(batch, outputs, strict=True):
-                total[:-1, :, x : x + size].addcmul_(output.float(), weight)
-                total[-1, :, x : x + size] += weight
+    for (y, next_y), xs in zip(pairwise([*ys, height]), lefts, strict=True):
+        for x in xs:
+            total[:-1, :, x : x + size].addcmul_(next(outputs).float(), weight)
+            total[-1, :, x : x + size] += weight
         done = next_y - y
-        finished = total[:, :done, :width]
-        yield slice(y, next_y), finished[:-1] / finished[-1].clamp_(min=1e-12)
+        sums, weights = total[:-1, :done, :width], total[-1, :done, :width]
+        planes = sums.div_(weights.clamp_(min=1e-12)).round_().byte().cpu().numpy()
+        yield slice(y, next_y), np.asarray(cv2.merge(list(planes)))
         total[:, : size - done] = total[:, done:].clone()
         total[:, size - done :] = 0
 
 
-def _own_parts(begins: list[int], size: int) -> dict[int, slice]:
-    cuts = [0, *((one + size + other) // 2 for one, other in pairwise(begins)), None]
-    return {begin: slice(*ends) for begin, ends in zip(begins, pairwise(cuts), strict=True)}
+def _fade(size: int, overlap: int, margin: int) -> Tensor:
+    places = torch.arange(size) + 0.5
+    from_edge = torch.minimum(places, places.flip(0))
+    ramp = ((from_edge - margin) / max(overlap - 2 * margin, 0.5)).clamp(1e-5, 1)
+    return ramp[:, None] * ramp
+
+
+def _covering(is_needed: NDArray[np.bool_], size: int, overlap: int) -> list[int]:
+    """The fewest tiles that hold each needed column at least half an overlap from their edges."""
+    columns, last = np.flatnonzero(is_needed), max(0, len(is_needed) - size)
+    lefts: list[int] = []
+    while len(columns) and last not in lefts:
+        lefts.append(min(last, max(0, int(columns[0]) - overlap // 2) // GRID * GRID))
+        columns = columns[columns >= lefts[-1] + size - overlap // 2]
+    return lefts

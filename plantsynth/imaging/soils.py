@@ -61,15 +61,13 @@ def soil_strips(
 
     def random_patches(tiles: Pixels, corners: Corners) -> Tensor:
         # Mirrored but never turned sideways, since a scanner's grain has a direction.
-        picks = [
-            turned(patches[rng.integers(len(patches))], 2 * int(rng.integers(4))) for _ in tiles
-        ]
-        return torch.from_numpy(np.stack(picks)).permute(0, 3, 1, 2)
+        picks = [patches[rng.integers(len(patches))] for _ in tiles]
+        mirrored = [turned(pick, 2 * int(rng.integers(4))) for pick in picks]
+        return torch.from_numpy(np.stack(mirrored)).permute(0, 3, 1, 2)
 
     canvas = np.broadcast_to(np.uint8(0), (height, width))
-    layout = {"channels": 3, "size": size, "overlap": size // 4, "batch_size": 8}
-    for rows, strip in blend_tiles(canvas, random_patches, device=torch.device("cpu"), **layout):
-        yield rows, np.asarray(cv2.merge(list(strip.round_().byte().numpy())))
+    layout = {"channels": 3, "size": size, "overlap": size // 4, "batch_size": 1}
+    yield from blend_tiles(canvas, random_patches, device=torch.device("cpu"), **layout)
 
 
 def _matching_patches(regions: Sequence[Region], rng: np.random.Generator) -> list[Pixels]:

@@ -20,7 +20,9 @@ class CBAM(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         peaks = nn.functional.adaptive_max_pool2d(x, 1).flatten(1)
         x = x.permute(0, 2, 3, 1)  # so that the gradients of the means keep the channels last
-        channel_weights = self.by_channel(x.mean((1, 2))) + self.by_channel(peaks)
+        _, height, width, channels = x.shape  # `mean` would first copy bf16 to fp32
+        means = x.sum((1, 2), dtype=x.dtype) / (height * width)
+        channel_weights = self.by_channel(means) + self.by_channel(peaks)
         x = x * channel_weights.sigmoid()[:, None, None]
-        pooled = torch.stack([x.mean(3), x.amax(3)], dim=1)
+        pooled = torch.stack([x.sum(3, dtype=x.dtype) / channels, x.amax(3)], dim=1)
         return (x * self.by_position(pooled).sigmoid()[:, 0, :, :, None]).permute(0, 3, 1, 2)

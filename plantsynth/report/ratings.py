@@ -80,7 +80,7 @@ def _read(file: Path) -> Iterator[tuple[str, str, str, list[float]]]:
     reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
     header = [name.strip().lower() for name in next(reader)]
     for cells in reader:
-        row = dict(zip(header, (cell.strip() for cell in cells), strict=False))
+        row = dict(zip(header, (" ".join(cell.split()) for cell in cells), strict=False))
         where = f"{file}, line {start + reader.line_num}"
         answers = [row.get(criterion.key, "") for criterion in CRITERIA]
         if not any(answers):

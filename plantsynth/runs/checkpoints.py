@@ -60,7 +60,10 @@ def restore_model(checkpoint: Checkpoint, kind: type[Model], device: torch.devic
     with torch.random.fork_rng(devices=[]):
         model = build_model(config, checkpoint["facts"])
     assert isinstance(model, kind)
-    model.load_state_dict(checkpoint["state_dict"])
+    for name in model.training_only:
+        delattr(model, name)
+    weights = checkpoint["state_dict"].items()
+    model.load_state_dict({k: v for k, v in weights if not k.startswith(model.training_only)})
     model.clock.step, model.clock.seconds = checkpoint["step"], checkpoint["seconds"]
     return model.requires_grad_(False).eval().to(device)
 

@@ -28,7 +28,7 @@ from plantsynth.synthetic import MANIFEST, PROVENANCE, recipe_of
 from plantsynth.training.ranks import batches
 from plantsynth.training.roles import RootPainter
 
-CHUNK = 64
+CHUNK = 128
 
 
 def expand(config: DictConfig, run: RunFolder) -> dict[str, Any]:

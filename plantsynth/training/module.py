@@ -21,6 +21,7 @@ class Recipe(LightningModule, ABC):
     """A training procedure. `training_step` returns its losses, the main one as `loss`."""
 
     role: ClassVar[str]  # what the trained model is, in words for an error message
+    training_only: ClassVar[tuple[str, ...]] = ()  # networks that a restored model does without
 
     def __init__(self, batch_size: int) -> None:
         super().__init__()
