@@ -34,12 +34,14 @@ def _stock(layer: nn.Module) -> nn.Module:
         return nn.Sequential(nn.LeakyReLU(layer.leak), nn.Dropout(layer.dropout))
     if not isinstance(layer, ReflectedConv | TransposedConv):
         return plain(layer)
-    shape: Any = layer.in_channels, layer.out_channels, layer.kernel_size, layer.stride
+    names = "in_channels", "out_channels", "kernel_size", "stride", "dilation"
+    shape = {name: getattr(layer, name) for name in names}
     stock: nn.Module
     if isinstance(layer, ReflectedConv):
-        stock = nn.Conv2d(*shape, "same", layer.dilation[0], padding_mode="reflect")
+        stock = nn.Conv2d(**shape, padding="same", padding_mode="reflect")
     else:
-        stock = nn.ConvTranspose2d(*shape, int(layer.padding[0]), layer.output_padding[0])
+        extra = {name: getattr(layer, name) for name in ("padding", "output_padding")}
+        stock = nn.ConvTranspose2d(**shape, **extra)
     stock.load_state_dict(layer.state_dict())
     return stock
 

@@ -18,7 +18,7 @@ Image.MAX_IMAGE_PIXELS = None
 
 def separated(roots: Image.Image, mask: Image.Image) -> Image.Image:
     picture = roots.convert("RGBA")
-    for place in product(range(TILE), repeat=2):
+    for place in product(range(TILE), range(TILE)):
         if mask.getpixel(place) < 128:  # type: ignore[operator]
             picture.putpixel(place, CLEAR)
     return picture
@@ -26,7 +26,7 @@ def separated(roots: Image.Image, mask: Image.Image) -> Image.Image:
 
 def shadowed(picture: Image.Image, mask: Image.Image) -> Image.Image:
     picture, widened = picture.copy(), mask.filter(ImageFilter.MaxFilter(5))
-    for place in product(range(TILE), repeat=2):
+    for place in product(range(TILE), range(TILE)):
         if widened.getpixel(place) > 127 >= mask.getpixel(place):  # type: ignore[operator]
             picture.putpixel(place, SHADOW)
     return picture

@@ -62,13 +62,10 @@ class PairMaker:
         labels = np.stack([turned(s.mask.labels(), s.turn) for s in sources])
         labels = (labels == ROOT).view(np.uint8)
         if self.painter is None:
-            roots = roots_on_black(
-                np.stack([turned(s.mask.pixels(), s.turn) for s in sources]), labels
-            )
-        else:
-            seeds = [derive_seed("texture", self.seed, number) for number in numbers]
-            roots = to_pixels(paint_tiles(self.painter, labels, seeds))
-        return list(zip(roots, labels, strict=True))
+            images = (turned(source.mask.pixels(), source.turn) for source in sources)
+            return list(zip(map(roots_on_black, images, labels), labels, strict=True))
+        seeds = [derive_seed("texture", self.seed, number) for number in numbers]
+        return list(zip(to_pixels(paint_tiles(self.painter, labels, seeds)), labels, strict=True))
 
     def on_soil(self, number: int, roots: Pixels, labels: Pixels) -> tuple[Pixels, Pixels]:
         rng = numpy_rng("composite", self.seed, number)

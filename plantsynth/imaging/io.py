@@ -24,7 +24,8 @@ STRIP_ROWS = 512
 ENCODING = {"JPEG": {"quality": 95, "subsampling": 0}, "PNG": {"compress_type": zlib.Z_RLE}}
 
 Image.MAX_IMAGE_PIXELS = None  # an ordinary scan is past Pillow's limit; `opened` applies ours
-Image.core.set_block_size(2**26)  # malloc keeps smaller blocks after a scan has been freed
+# malloc would keep smaller blocks after a scan has been freed.
+Image.core.set_block_size(2**26)  # type: ignore[attr-defined]
 
 
 @contextmanager

@@ -62,6 +62,11 @@ def _mapped(file: Path) -> Pixels:
     return np.asarray(np.load(file, mmap_mode="r"))
 
 
+def release_scans() -> None:
+    """What has been read counts as this process's memory for as long as its file is mapped."""
+    _mapped.cache_clear()
+
+
 @dataclass(frozen=True)
 class Region:
     """Rows of an image, of a mask, or of both; `top` and `bottom` are fractions of the height."""

@@ -117,7 +117,8 @@ def turned(pixels: Pixels, turn: int) -> Pixels:
 
 
 def roots_on_black(pixels: Pixels, labels: Pixels) -> Pixels:
-    return pixels * np.stack([labels == ROOT] * 3, axis=-1)  # broadcasting over three is slow
+    is_root = (labels == ROOT).view(np.uint8)
+    return pixels * np.stack([is_root] * 3, axis=-1)  # broadcasting over three is slow
 
 
 def spread(tiles: Sequence[Tile], count: int) -> list[Tile]:

@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.grad import conv2d_weight
 
 from plantsynth.networks.layers import ReflectedConv
 
@@ -58,5 +59,5 @@ class _AfterAllUses(torch.autograd.Function):
     def backward(ctx: Any, of_bias: Tensor) -> tuple[Tensor | None, ...]:
         inputs, gradients = map(torch.cat, zip(*ctx.uses, strict=True))
         ctx.uses.clear()
-        of_weight = nn.grad.conv2d_weight(inputs, ctx.shape, gradients, dilation=ctx.dilation)
+        of_weight = conv2d_weight(inputs, ctx.shape, gradients, dilation=ctx.dilation)
         return of_bias, of_weight, None, None

@@ -121,7 +121,12 @@ def _segmenters(runs: list[Run]) -> Iterator[Table]:
             }
         )
     if rows:
-        yield Table("roots-table7", "Table 7. What each segmenter trained on", published.NOTE, rows)
+        note = (
+            "In the paper's names, Wn is all the real training images and Ws a third of them; Wgn "
+            "and Wgs are CycleGAN's tiles. These are only as good as their generator: one that "
+            f"scores worse than flat colour has not trained long enough. {published.NOTE}"
+        )
+        yield Table("roots-table7", "Table 7. What each segmenter trained on", note, rows)
 
     rows = []
     for test_set in sorted(

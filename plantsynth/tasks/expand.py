@@ -1,7 +1,6 @@
 """`task=expand`: a labelled dataset of roots on new soils."""
 
 import time
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -38,8 +37,7 @@ def expand(config: DictConfig, run: RunFolder) -> dict[str, Any]:
 
     run.begin()
     run.write_json(PROVENANCE, provenance)
-    rows = [_row(maker, number, config) for number in range(config.count)]
-    times = _write(maker, rows, run.path, batch_size(device, maker.masks[0].size))
+    rows, times = _write(maker, config, run.path, batch_size(device, maker.masks[0].size))
     write_csv(run.path / MANIFEST, rows)
     shown = [[read_rgb(run.path / row[key]) for row in rows[:10]] for key in ("image", "mask")]
     write_image(run.figures / "samples.png", grid(shown, ["image", "mask"]))
@@ -66,8 +64,12 @@ def pair_maker(config: DictConfig, device: torch.device) -> tuple[PairMaker, dic
     return PairMaker(painter, masks, soils, compositor, tile, config.seed), provenance
 
 
-def _write(maker: PairMaker, rows: Sequence[Row], out: Path, batch: int) -> dict[str, float]:
-    """Writes the chunks that are not whole yet. Returns the seconds per tile of each stage."""
+def _write(
+    maker: PairMaker, config: DictConfig, out: Path, batch: int
+) -> tuple[list[Row], dict[str, float]]:
+    """Writes the chunks that are not whole yet. Returns the manifest, and each stage's pace."""
+    rows: list[Row] = []
+    masks, soils = Path(config.masks), Path(config.soils)
 
     def finish(numbered: tuple[int, tuple[Pixels, Pixels]]) -> None:
         number, painted = numbered
@@ -76,10 +78,12 @@ def _write(maker: PairMaker, rows: Sequence[Row], out: Path, batch: int) -> dict
         write_image(out / rows[number]["image"], image)
 
     seconds, written = np.zeros(2), 0
-    for chunk in bar("expanding", batches(len(rows), CHUNK)):
+    for chunk in bar("expanding", batches(config.count, CHUNK)):
+        numbers = range(chunk.start, chunk.stop)
+        rows += [_row(maker, number, masks, soils) for number in numbers]
         if all((out / row[key]).exists() for row in rows[chunk] for key in ("image", "mask")):
             continue
-        numbers, began = range(chunk.start, chunk.stop), time.perf_counter()
+        began = time.perf_counter()
         painted = [
             each for part in batches(len(numbers), batch) for each in maker.roots(numbers[part])
         ]
@@ -88,7 +92,7 @@ def _write(maker: PairMaker, rows: Sequence[Row], out: Path, batch: int) -> dict
         seconds += halfway - began, time.perf_counter() - halfway
         written += len(numbers)
     names = "seconds_per_tile/paint", "seconds_per_tile/composite"
-    return dict(zip(names, (seconds / written).tolist(), strict=True)) if written else {}
+    return rows, dict(zip(names, (seconds / written).tolist(), strict=True)) if written else {}
 
 
 def _part(regions: list[Region], held_out: Footprint, part: str) -> list[Region]:
@@ -101,14 +105,14 @@ def _part(regions: list[Region], held_out: Footprint, part: str) -> list[Region]
     return chosen
 
 
-def _row(maker: PairMaker, number: int, config: DictConfig) -> Row:
+def _row(maker: PairMaker, number: int, masks: Path, soils: Path) -> Row:
     mask, soil, turn = maker.sources(number)
     return {
         "image": f"images/{number:06}.png",
         "mask": f"masks/{number:06}.png",
-        **_origin("mask", mask, Path(config.masks)),
+        **_origin("mask", mask, masks),
         "mask_turn": turn,
-        **_origin("soil", soil, Path(config.soils)),
+        **_origin("soil", soil, soils),
         "spans": " ".join(map(str, mask.spans() + soil.spans())),
     }
 

@@ -9,7 +9,7 @@ from omegaconf import DictConfig
 from plantsynth.errors import check_choice
 from plantsynth.hardware import pick_device
 from plantsynth.imaging.io import write_image
-from plantsynth.imaging.scans import load_masks, load_pictures
+from plantsynth.imaging.scans import load_masks, load_pictures, release_scans
 from plantsynth.listing import output_stems
 from plantsynth.progress import bar
 from plantsynth.randomness import derive_seed, numpy_rng
@@ -35,6 +35,7 @@ def render(config: DictConfig, run: RunFolder) -> dict[str, Any]:
             continue
         seed = derive_seed("render", config.seed, mask.layer.digest)
         picture = transparent_roots(painter, mask.labels(), paste, seed, config.scale)
+        release_scans()
         write_image(grt, picture)
         lay_on_soil(picture, soils, paste, numpy_rng(seed))
         write_image(grs, picture if config.grs_format == "jpg" else picture[..., :3])
