@@ -35,7 +35,7 @@ def segment(scan: str, out: str) -> dict[str, float]:
         logits = sliding_window_inference(image, TILE, 1, network, OVERLAP / TILE, "gaussian")
         labels[:height, :width] = 255 * logits[0].argmax(0).cpu().numpy()
 
-    sampled, whole = Sampled(), (len(labels), labels.shape[1])
+    sampled, whole = Sampled(), (len(labels), len(labels[0]))
     with sampled.uncounted():
         flops = flops_of(lambda: find(TILE, TILE)) * labels.size / TILE**2
     across = 4 if DEVICE.type == "cpu" else 12
