@@ -79,5 +79,5 @@ class Traversal(Evaluation[PlantSampler, Plants]):
             if others:
                 controls[:, 1] = value
             rows.append(to_pixels(decode(model, labels, noise, controls)))
-            names.append(f"{others[0].name} = {value:.2f}\n{heading}" if others else heading)
+            names.append(f"{others[0].name} = {value:z.2f}\n{heading}" if others else heading)
         scene.log.picture("traversal", grid(rows, names))

@@ -84,6 +84,13 @@ def test_filtering_curve_by_hand():
     assert [points[t] for t in (0, 0.5, 0.95)] == [(1, 0.75), (0.75, 1), (0.5, 1)]
 
 
+def test_filtering_away_a_whole_class_gives_no_accuracy():
+    intended, recognised = torch.tensor([0, 1]), torch.tensor([1, 1])
+    curve = filtering_curve(intended, recognised, torch.tensor([0.2, 0.9]), 2)
+    assert curve[0]["accuracy"] == 0.5
+    assert torch.tensor(curve[10]["accuracy"]).isnan()
+
+
 def bar_image():
     image = -torch.ones(1, 3, 64, 64)
     image[..., 29:35, 12:52] = 0.5

@@ -45,7 +45,7 @@ def filtering_chart(curves: Mapping[str, Sequence[Curve]]) -> Pixels:
             axes.fill_between(thresholds, values.min(0), values.max(0), alpha=0.15)
         axes.set(xlabel="least confidence kept", ylabel=label, xlim=(0, 1), ylim=(0, 102))
         axes.grid(alpha=0.3)
-    figure.axes[1].legend(loc="lower left")
+    figure.axes[1].legend(loc="best")
     return _pixels(figure)
 
 
