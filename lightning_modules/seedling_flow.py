@@ -71,7 +71,7 @@ class SeedlingFlow(PlantSampler):
 
         # x_t = t·x + (1 − t)·ε. The network predicts x, and the loss is on the velocity.
         times = (self.time_mean + torch.randn(count, device=device)).sigmoid()
-        noise = torch.randn(clean.shape, device=device)  # five times as fast as channels last
+        noise = torch.randn(clean.shape, device=device)  # slow to draw channels last
         noisy = torch.lerp(
             noise.contiguous(memory_format=torch.channels_last), clean, times.view(-1, 1, 1, 1)
         )

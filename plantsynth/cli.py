@@ -58,7 +58,7 @@ def main() -> None:
     outcome = guarded(partial(_run, arguments))
     if outcome.exit_code and (outcome.status == FAILED or is_first_rank()):
         print(f"plantsynth: {outcome.message}", file=sys.stderr)
-    gc.freeze()  # or Python spends a second on tidying up before it exits
+    gc.freeze()  # or Python searches all of torch for garbage before it exits
     sys.exit(outcome.exit_code)
 
 

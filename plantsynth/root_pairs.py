@@ -1,7 +1,6 @@
 """Synthetic labelled root tiles: what `expand` writes, and what a training can draw afresh."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +19,7 @@ from plantsynth.training.roles import RootPainter
 
 
 class Sources(NamedTuple):
+    number: int
     mask: Tile
     soil: Tile
     turn: int
@@ -45,33 +45,32 @@ class PairMaker:
         if not self.masks:
             raise UserError("the masks show no roots")
         self.home = painter.soil_colour if painter else soil_colour(self.masks)
-        self.sources = lru_cache(maxsize=256)(self._sources)
 
-    def _sources(self, number: int) -> Sources:
+    def sources(self, number: int) -> Sources:
         """The masks are used in turn, so that none repeats before all have been used."""
         rng = numpy_rng("sources", self.seed, number)
         mask = self.masks[shuffled_stream(len(self.masks), number, 1, "masks", self.seed)[0]]
         soil = self.soils[rng.integers(len(self.soils))]
         if is_bare(moved := soil.jittered(rng)):
             soil = moved
-        return Sources(self.compositor.source(mask, rng), soil, int(rng.integers(8)))
+        return Sources(number, self.compositor.source(mask, rng), soil, int(rng.integers(8)))
 
-    def roots(self, numbers: Sequence[int]) -> list[tuple[Pixels, Pixels]]:
+    def roots(self, sources: Sequence[Sources]) -> list[tuple[Pixels, Pixels]]:
         """Roots on black, with their labels."""
-        sources = [self.sources(number) for number in numbers]
         labels = np.stack([turned(s.mask.labels(), s.turn) for s in sources])
         labels = (labels == ROOT).view(np.uint8)
         if self.painter is None:
             images = (turned(source.mask.pixels(), source.turn) for source in sources)
             return list(zip(map(roots_on_black, images, labels), labels, strict=True))
-        seeds = [derive_seed("texture", self.seed, number) for number in numbers]
+        seeds = [derive_seed("texture", self.seed, source.number) for source in sources]
         return list(zip(to_pixels(paint_tiles(self.painter, labels, seeds)), labels, strict=True))
 
-    def on_soil(self, number: int, roots: Pixels, labels: Pixels) -> tuple[Pixels, Pixels]:
-        rng = numpy_rng("composite", self.seed, number)
-        soil = turned(self.sources(number).soil.pixels(), int(rng.integers(8)))
+    def on_soil(self, source: Sources, roots: Pixels, labels: Pixels) -> tuple[Pixels, Pixels]:
+        rng = numpy_rng("composite", self.seed, source.number)
+        soil = turned(source.soil.pixels(), int(rng.integers(8)))
         return self.compositor(roots, labels, soil, self.home, rng)
 
     def pairs(self, numbers: Sequence[int]) -> list[tuple[Pixels, Pixels]]:
-        painted = self.roots(numbers) if numbers else []
-        return [self.on_soil(number, *each) for number, each in zip(numbers, painted, strict=True)]
+        sources = [self.sources(number) for number in numbers]
+        painted = self.roots(sources) if sources else []
+        return [self.on_soil(source, *each) for source, each in zip(sources, painted, strict=True)]

@@ -101,7 +101,7 @@ def find_roots(
     for rows, strip in strips:
         probability[rows] = strip
     probability = resize(probability, *pixels.shape[:2])
-    return np.right_shift(probability, 7, out=probability)
+    return np.greater(probability, 127, out=probability)
 
 
 def _even_tile(shape: Sequence[int], largest: int, overlap: int) -> int:

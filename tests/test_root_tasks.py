@@ -1,3 +1,4 @@
+import pickle
 import shutil
 
 import numpy as np
@@ -163,3 +164,8 @@ def test_rendering_an_array(trained, soils):
     clear, on_soil = generator.render(mask), generator.render(mask, soils)
     assert np.array_equal(clear[..., 3] > 0, mask)
     assert np.array_equal(on_soil[mask], clear[mask][:, :3])
+
+
+def test_the_dataset_can_be_sent_to_spawned_workers(roots, soils):
+    dataset = SyntheticRoots(roots, soils, overrides=["tile=64"])
+    assert torch.equal(pickle.loads(pickle.dumps(dataset))[3][0], dataset[3][0])

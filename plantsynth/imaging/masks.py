@@ -48,7 +48,7 @@ def read_marks(path: Path) -> Marks:
     dark, grey, bright = (part.sum() / values.size for part in np.split(counts, [48, 208]))
     if grey > np.clip(4 * min(dark, bright), 0.02, 0.33):
         raise UserError(f"{path} does not look like a mask: too much of it is grey")
-    return Marks(np.right_shift(values, 7, out=values), Kind.TWO_TONE)
+    return Marks(np.greater(values, 127, out=values), Kind.TWO_TONE)
 
 
 def _values(image: Image.Image) -> Pixels:

@@ -11,7 +11,7 @@ from plantsynth.imaging.masks import ROOT, SOIL, UNKNOWN
 from plantsynth.imaging.scans import Region
 from plantsynth.provenance import Span
 
-# As a transposition and flips, which OpenCV does ten times as fast as NumPy copies a turned view.
+# As a transposition and flips, which OpenCV does faster than NumPy copies a turned view.
 TURNS = ("", "T|", "+", "T-", "-", "T", "|", "T+")
 FLIPS = {"|": 0, "-": 1, "+": -1}
 

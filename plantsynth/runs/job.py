@@ -83,7 +83,7 @@ def _run(config: Config) -> Outcome:
 
 
 def _imported(target: str) -> Callable[..., dict[str, Any]]:
-    """Collecting garbage among torch's modules finds none, and adds a second to each command."""
+    """Without the garbage collector, which would search torch's modules again and again."""
     gc.disable()
     try:
         return get_method(target)

@@ -19,7 +19,7 @@ from plantsynth.imaging.scans import Region, load_labelled, load_masks, load_pic
 from plantsynth.imaging.tiles import Tile
 from plantsynth.progress import bar, threaded
 from plantsynth.provenance import Footprint
-from plantsynth.root_pairs import PairMaker
+from plantsynth.root_pairs import PairMaker, Sources
 from plantsynth.runs.checkpoints import read_checkpoint, restore_model
 from plantsynth.runs.folder import RunFolder
 from plantsynth.scanning import batch_size
@@ -71,26 +71,26 @@ def _write(
     rows: list[Row] = []
     masks, soils = Path(config.masks), Path(config.soils)
 
-    def finish(numbered: tuple[int, tuple[Pixels, Pixels]]) -> None:
-        number, painted = numbered
-        image, labels = maker.on_soil(number, *painted)
-        write_image(out / rows[number]["mask"], mask_picture(labels))
-        write_image(out / rows[number]["image"], image)
+    def finish(pair: tuple[Sources, tuple[Pixels, Pixels]]) -> None:
+        source, painted = pair
+        image, labels = maker.on_soil(source, *painted)
+        write_image(out / rows[source.number]["mask"], mask_picture(labels))
+        write_image(out / rows[source.number]["image"], image)
 
     seconds, written = np.zeros(2), 0
     for chunk in bar("expanding", batches(config.count, CHUNK)):
-        numbers = range(chunk.start, chunk.stop)
-        rows += [_row(maker, number, masks, soils) for number in numbers]
+        sources = [maker.sources(number) for number in range(chunk.start, chunk.stop)]
+        rows += [_row(source, masks, soils) for source in sources]
         if all((out / row[key]).exists() for row in rows[chunk] for key in ("image", "mask")):
             continue
         began = time.perf_counter()
         painted = [
-            each for part in batches(len(numbers), batch) for each in maker.roots(numbers[part])
+            each for part in batches(len(sources), batch) for each in maker.roots(sources[part])
         ]
         halfway = time.perf_counter()
-        threaded("writing", finish, list(zip(numbers, painted, strict=True)))
+        threaded("writing", finish, list(zip(sources, painted, strict=True)))
         seconds += halfway - began, time.perf_counter() - halfway
-        written += len(numbers)
+        written += len(sources)
     names = "seconds_per_tile/paint", "seconds_per_tile/composite"
     return rows, dict(zip(names, (seconds / written).tolist(), strict=True)) if written else {}
 
@@ -105,8 +105,8 @@ def _part(regions: list[Region], held_out: Footprint, part: str) -> list[Region]
     return chosen
 
 
-def _row(maker: PairMaker, number: int, masks: Path, soils: Path) -> Row:
-    mask, soil, turn = maker.sources(number)
+def _row(source: Sources, masks: Path, soils: Path) -> Row:
+    number, mask, soil, turn = source
     return {
         "image": f"images/{number:06}.png",
         "mask": f"masks/{number:06}.png",
