@@ -29,9 +29,9 @@ def augmented(pixels: Tensor, changes: Tensor, kind: str, size: int) -> Tensor:
     def each(column: int | slice) -> Tensor:
         return changes[:, column].reshape(len(changes), -1, 1, 1)
 
-    images = torch.where(each(1) > 0, images, images.flip(3))
     zooms = (0.2 * changes[:, 2] - 0.05).exp()
-    light = warp_light(images, angles, zooms, 0.08 * changes[:, 3:5], size) / 127.5
+    shifts, mirrored = 0.08 * changes[:, 3:5], changes[:, 1] < 0
+    light = warp_light(images, angles, zooms, shifts, size, mirrored=mirrored) / 127.5
     grey = light.mean(1, keepdim=True)
     light = (grey + (light - grey) * (1 + 0.2 * each(5))) * (
         0.25 * each(6) + 0.05 * each(slice(7, 10))

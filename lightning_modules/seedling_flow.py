@@ -2,7 +2,7 @@
 
 import copy
 import math
-from itertools import pairwise
+from functools import partial
 from typing import Any
 
 import torch
@@ -10,17 +10,17 @@ from torch import Tensor, nn
 
 from plantsynth.errors import check_count, check_range
 from plantsynth.imaging.cutout import FIT_SHARE
-from plantsynth.imaging.poses import measure_pose, warp
+from plantsynth.imaging.poses import measure_pose, plant_pixels, warp
 from plantsynth.sampling import class_probability
 from plantsynth.training.module import Batch, Factory, Losses
 from plantsynth.training.roles import Control, PlantSampler
 
 from .averaging import update_average
+from .flow_sampler import integrate
 from .optimizers import make_optimizer
 
 # Dark plants on black span little of −1 to 1; this brings them near zero mean and the noise's size.
 OFFSET, GAIN = 0.8, 2.0
-NEARLY_BLACK = -0.9
 GUIDED_UNTIL = 0.6  # by then the species is settled, and guidance would only cost time
 SIZES_KEPT = 128
 WARM_UP = 0.02
@@ -62,22 +62,19 @@ class SeedlingFlow(PlantSampler):
     def training_step(self, batch: Batch, index: int) -> Losses:
         images, labels = batch["image"], batch["label"]
         count, device = len(labels), self.device
-        for axis in (2, 3):
-            flipped = torch.rand(count, 1, 1, 1, device=device) < 0.5
-            images = torch.where(flipped, images.flip(axis), images)
         pose = measure_pose(images)
-        clean = GAIN * (OFFSET + warp(images, -pose.angle, FIT_SHARE / pose.size, size=self.size))
+        half_turns, mirrored = torch.randint(2, (2, count), device=device)
+        angles, zooms = math.pi * half_turns - pose.angle, FIT_SHARE / pose.size
+        clean = GAIN * (OFFSET + warp(images, angles, zooms, self.size, mirrored=mirrored))
         self._remember(pose.size, labels)
 
         # x_t = t·x + (1 − t)·ε. The network predicts x, and the loss is on the velocity.
         times = (self.time_mean + torch.randn(count, device=device)).sigmoid()
-        noise = torch.randn(clean.shape, device=device)  # slow to draw channels last
-        noisy = torch.lerp(
-            noise.contiguous(memory_format=torch.channels_last), clean, times.view(-1, 1, 1, 1)
-        )
+        noise = torch.randn(count, self.size, self.size, 3, device=device).permute(0, 3, 1, 2)
+        noisy = noise.lerp_(clean, times.view(-1, 1, 1, 1))
         dropped = torch.rand(count, device=device) < self.class_dropout
         conditions = labels.masked_fill(dropped, len(self.classes))
-        turned = warp(images, 2 * math.pi * torch.rand(count), size=self.size)
+        turned = warp(images, 2 * math.pi * torch.rand(count), size=self.size, mirrored=mirrored)
 
         with self.updating():
             errors = (self.network(noisy, times, pose.size, conditions).float() - clean).square()
@@ -109,16 +106,14 @@ class SeedlingFlow(PlantSampler):
             min=1
         )
         familiar = sizes.clamp(self.seen_sizes[known].min(), self.seen_sizes[known].max())
-        x = noise.contiguous(memory_format=torch.channels_last)
-        for now, then in pairwise(torch.linspace(0, 1, self.sample_steps + 1).tolist()):
-            x = x.lerp(self._predict(x, now, familiar, labels), (then - now) / (1 - now))  # Euler
-        plants = (x / GAIN - OFFSET).clamp(-1, 1)
-        plants = plants.masked_fill(plants.amax(1, keepdim=True) < NEARLY_BLACK, -1)
+        predict = partial(self._predict, familiar, labels)
+        plants = (integrate(predict, noise, self.sample_steps) / GAIN - OFFSET).clamp(-1, 1)
+        plants = plants.masked_fill(~plant_pixels(plants)[:, None], -1)  # no haze around them
         # From the pose that it came out in, which makes the controls exact.
         pose = measure_pose(plants)
         return warp(plants, rotations.deg2rad() - pose.angle, sizes / pose.size, mode="bicubic")
 
-    def _predict(self, x: Tensor, time: float, sizes: Tensor, labels: Tensor) -> Tensor:
+    def _predict(self, sizes: Tensor, labels: Tensor, x: Tensor, time: float) -> Tensor:
         times = torch.full_like(sizes, time)
         of_class = self.average(x, times, sizes, labels).float()
         if self.guidance == 1 or time > GUIDED_UNTIL:

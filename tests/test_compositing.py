@@ -129,3 +129,14 @@ def test_blended_roots_lie_under_their_labels(seed):
     far = ~ndimage.binary_dilation(new_labels, iterations=4)
     assert picture[new_labels == 1].mean() > 52
     assert picture[far].mean() < 41.5
+
+
+@pytest.mark.parametrize(("root", "soil"), [(100, 40), (102, 130), (98, 130), (200, 253), (20, 3)])
+def test_a_blended_root_shows_on_any_soil(root, soil):
+    overrides = ["task=expand", "composite.distractors=0", "composite.cover=0"]
+    blend = instantiate(Composer().resolve(overrides)["composite"])
+    for rng in map(np.random.default_rng, range(5)):
+        labels = draw_mask(96, rng) // 255
+        roots, ground = np.dstack([labels * root] * 3), np.full((96, 96, 3), soil, np.uint8)
+        picture, new_labels = blend(roots, labels, ground, (100, 100, 100), rng)
+        assert abs(picture[new_labels == 1].mean() - soil) > 6

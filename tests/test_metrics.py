@@ -110,6 +110,12 @@ def test_warp_turns_anticlockwise():
     torch.testing.assert_close(turned, image.rot90(1, (2, 3)))
 
 
+def test_warp_mirrors_the_chosen_images_after_turning():
+    images, angles = torch.rand(2, 3, 8, 8), torch.tensor([0.7, 0.7])
+    plain, mixed = warp(images, angles), warp(images, angles, mirrored=torch.tensor([1, 0]))
+    torch.testing.assert_close(mixed, torch.stack([plain[0].flip(2), plain[1]]))
+
+
 def test_a_turned_copy_is_found():
     hook = bar_image()
     hook[..., 18:29, 12:18] = 0.5

@@ -149,5 +149,9 @@ def test_the_seedling_study_reports_a_failure_and_what_needed_it(plants, tmp_pat
     mean = read_csv(tmp_path / "report/tables/seedlings-table3.csv")[-2]
     measured = results(tmp_path / "wacgan/split1")["metrics"]["judge/macro_accuracy"]
     assert float(mean["Samples: wacgan"]) == pytest.approx(100 * measured)
-    assert [row["Pairs"] for row in read_csv(tmp_path / "report/tables/verdict.csv")] == ["1", "1"]
+    verdicts = read_csv(tmp_path / "report/tables/verdict.csv")
+    assert [row["Pairs"] for row in verdicts] == ["1"] * 4
+    assert "judge on synthetic (seedling_flow, guidance 2)" in [
+        r["Training data"] for r in verdicts
+    ]
     assert (tmp_path / "report/figures/guidance-0.png").exists()

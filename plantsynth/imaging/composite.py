@@ -75,6 +75,7 @@ class Blend:
     opacity: tuple[float, float]
     cover: float
     contrast: Range
+    least_contrast: float
     distractors: float
 
     def source(self, tile: Tile, rng: np.random.Generator) -> Tile:
@@ -98,7 +99,10 @@ class Blend:
         lift = grey + rng.uniform(0, 1.2) * (lift - grey)
         ground = soil.astype(np.float32)
         local = _resized(_blur(cv2.resize(ground, (16, 16), interpolation=cv2.INTER_AREA), 2), size)
-        colour = local + log_uniform(self.contrast, rng) * lift
+        lift = _visible(
+            log_uniform(self.contrast, rng) * lift, soft[..., 3], local, self.least_contrast
+        )
+        colour = local + lift
 
         alpha = soft[..., 3] * rng.uniform(*self.opacity)
         if rng.random() < self.cover:
@@ -129,6 +133,16 @@ class Blend:
 
 def log_uniform(bounds: Range, rng: np.random.Generator) -> float:
     return float(np.exp(rng.uniform(*np.log(bounds))))
+
+
+def _visible(lift: Field, outline: Field, soil: Field, least: float) -> Field:
+    """Brighter or darker where a root would vanish, since its label would then teach guessing."""
+    shade = lift.mean(2) * outline
+    sign = 1 if shade.sum() >= 0 else -1
+    if not least <= soil.mean() + sign * least <= 255 - least:  # no room on that side
+        sign = 1 if soil.mean() < 128 else -1
+    along = _blur(shade, 3) / np.maximum(_blur(outline, 3), 1e-3)
+    return lift + (sign * np.maximum(least - sign * along, 0))[..., None]
 
 
 def _with_distractors(ground: Field, root_colour: Field, rng: np.random.Generator) -> Field:

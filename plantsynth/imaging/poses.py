@@ -15,23 +15,21 @@ class Pose(NamedTuple):
 
 
 def plant_pixels(images: Tensor) -> Tensor:
-    return images.amax(1) > PLANT_LEVEL
+    red, green, blue = images.unbind(1)  # `amax` is slow along channels that lie last
+    return red.maximum(green).maximum(blue) > PLANT_LEVEL
 
 
 def measure_pose(images: Tensor) -> Pose:
     """From the second moments of the plant's outline."""
-    plant = plant_pixels(images).float()
+    plant = plant_pixels(images).flatten(1).float()
     axis = torch.linspace(-1, 1, images.shape[-1], device=images.device)
-    weights = plant / plant.sum((1, 2), keepdim=True).clamp(min=1)
-
-    def mean(values: Tensor) -> Tensor:
-        return (weights * values).sum((1, 2), keepdim=True)
-
-    x, y = axis[None, :], -axis[:, None]
-    size = (plant * torch.hypot(x, y)).amax((1, 2)).clamp(min=0.02)
-    x, y = x - mean(x), y - mean(y)
-    xx, yy, xy = (mean(moment).flatten() for moment in (x * x, y * y, x * y))
-    return Pose(plant.mean((1, 2)), torch.atan2(2 * xy, xx - yy) / 2, size)
+    y, x = torch.cartesian_prod(-axis, axis).T
+    size = (plant * torch.hypot(x, y)).amax(1).clamp(min=0.02)
+    with torch.autocast(images.device.type, enabled=False):
+        sums = torch.stack([x, y, x * x - y * y, x * y]) @ plant.T
+    x, y, stretch, xy = sums / plant.sum(1).clamp(min=1)
+    # tan 2θ = 2 cov(x, y) / (var x − var y)
+    return Pose(plant.mean(1), torch.atan2(2 * (xy - x * y), stretch - x * x + y * y) / 2, size)
 
 
 def warp(
@@ -40,8 +38,9 @@ def warp(
     zooms: Tensor | float = 1.0,
     size: int | None = None,
     mode: str = "bilinear",
+    mirrored: Tensor | None = None,
 ) -> Tensor:
-    return signed(warp_light(images.float() + 1, angles, zooms, None, size, mode))
+    return signed(warp_light(images.float() + 1, angles, zooms, None, size, mode, mirrored))
 
 
 def signed(light: Tensor) -> Tensor:
@@ -56,12 +55,15 @@ def warp_light(
     shifts: Tensor | None = None,
     size: int | None = None,
     mode: str = "bilinear",
+    mirrored: Tensor | None = None,
 ) -> Tensor:
-    """Turns anticlockwise, enlarges, shifts and resizes in one resampling, filling with zero."""
+    """Turns anticlockwise, enlarges, shifts, resizes and mirrors at once, filling with zero."""
     size = size or light.shape[-1]
     cos, sin = angles.cos() / zooms, angles.sin() / zooms
     dx, dy = torch.zeros(2, len(angles), device=cos.device) if shifts is None else shifts.T
     matrices = torch.stack([cos, -sin, dx, sin, cos, dy], dim=1).view(-1, 2, 3).to(light.device)
+    if mirrored is not None:
+        matrices[:, :, 0] *= torch.where(mirrored.bool(), -1, 1)[:, None]
     with torch.autocast(light.device.type, enabled=False):  # bf16 is too coarse for coordinates
         grid = nn.functional.affine_grid(matrices.float(), [len(light), 3, size, size], False)
         return nn.functional.grid_sample(light, grid, mode, align_corners=False)

@@ -44,9 +44,9 @@ class FlowUNet(nn.Module):
         self.middle = ResidualBlock(widths[-1], context, dropout)
         self.ups = nn.ModuleList(nn.ConvTranspose2d(b, a, 2, 2) for a, b in pairwise(widths))
         self.decoder = nn.ModuleList(level(width) for width in widths)
-        last = nn.Conv2d(widths[0], 3 * patch**2, 3, padding=1)
+        last = nn.Conv2d(widths[0], 4 * patch**2, 3, padding=1)
         nn.init.zeros_(last.weight)
-        self.head = nn.Sequential(_norm(widths[0]), nn.SiLU(), last, nn.PixelShuffle(patch))
+        self.head, self.patch = nn.Sequential(_norm(widths[0]), nn.SiLU(), last), patch
 
     def forward(self, noisy: Tensor, times: Tensor, sizes: Tensor, labels: Tensor) -> Tensor:
         rates = torch.logspace(0, math.log10(60), FREQUENCIES, device=noisy.device)
@@ -63,7 +63,11 @@ class FlowUNet(nn.Module):
             x = _through(self.decoder[depth], x, context)
             if depth:
                 x = self.ups[depth - 1](x) + skips.pop()
-        return self.head(x)
+        # Each pixel keeps a share of its noisy value, so texture need not pass through the patches.
+        colours, kept = self.head(x).split(3 * self.patch**2, dim=1)
+        patches = nn.functional.pixel_unshuffle(noisy, self.patch)
+        clean = torch.addcmul(colours, torch.cat([kept] * 3, dim=1), patches)
+        return nn.functional.pixel_shuffle(clean, self.patch)
 
 
 class ResidualBlock(nn.Module):

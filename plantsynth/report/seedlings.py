@@ -34,9 +34,7 @@ def seedling_exhibits(runs: Sequence[Run]) -> Iterator[Exhibit]:
             "Means over the splits, with their range shaded. The confidence is the generator's own."
         )
         yield Picture("filtering", "Figure 5. Confidence filtering", note, filtering_chart(curves))
-    yield from _guidance(
-        [r for r in runs if "guidance" in r.config.get("model", {}) and r.task == "evaluate"]
-    )
+    yield from _guidance(runs)
     for number, variant in enumerate(generators):
         yield from _pictures(variant, number)
 
@@ -103,9 +101,12 @@ def _classifiers(classifiers: list[Variant]) -> Table:
     )
 
 
-def _guidance(runs: list[Run]) -> Iterator[Picture]:
+def _guidance(runs: Sequence[Run]) -> Iterator[Picture]:
+    scored = [r for r in runs if "guidance" in r.config.get("model", {}) and r.task == "evaluate"]
+    # A study puts each guidance's classifier beside its scores.
+    taught = {r.path.parent: r for r in runs if r.config["labels"].get("part") == "guidance"}
     by_checkpoint = defaultdict(list)
-    for run in sorted(runs, key=lambda run: run.config["model"]["guidance"]):
+    for run in sorted(scored, key=lambda run: run.config["model"]["guidance"]):
         by_checkpoint[run.config["inputs"]["checkpoint"]].append(run)
     for number, sweep in enumerate(by_checkpoint.values()):
 
@@ -117,6 +118,9 @@ def _guidance(runs: list[Run]) -> Iterator[Picture]:
             "coverage, relative to real": line("coverage") / line("coverage_floor"),
             "neighbour distance, relative to real": line("neighbour_ratio"),
         }
+        if all(run.path.parent in taught for run in sweep):
+            classifiers = [taught[run.path.parent] for run in sweep]
+            lines["accuracy of a classifier trained on them alone"] = line(ACCURACY, classifiers)
         guidances = [run.config["model"]["guidance"] for run in sweep]
         chart = line_chart(guidances, {name: y.tolist() for name, y in lines.items()}, "guidance")
         note = f"One checkpoint, of split {sweep[0].repeat[0]}."

@@ -9,6 +9,7 @@ from plantsynth.studies.plan import Plan
 
 PARTS = ("judges", "generators", "usefulness", "scarce", "guidance")
 GENERATORS = ("wacgan", "wacgan_info", "seedling_flow")
+SAMPLES_ONLY = {"data.synthetic_share": 1.0}
 
 
 def plan_seedlings(plan: Plan) -> None:
@@ -16,8 +17,8 @@ def plan_seedlings(plan: Plan) -> None:
     useful = plan.study["useful_generator"]
     for name in (*plan.listed("generators"), useful):
         check_choice("study.generators", name, GENERATORS)
-    if not study.has_halves and {"usefulness", "scarce"} & set(parts):
-        raise UserError("the parts usefulness and scarce need data.left_out=0.5; see study.parts")
+    if not study.has_halves and {"usefulness", "scarce", "guidance"} & set(parts):
+        raise UserError("study.parts usefulness, scarce and guidance need data.left_out=0.5")
     for split in study.splits:
         if "judges" in parts:
             study.judge(split)
@@ -29,10 +30,8 @@ def plan_seedlings(plan: Plan) -> None:
         if "scarce" in parts:
             study.classifiers(useful, split, plan.study["scarce_per_class"])
     if "guidance" in parts:
-        run = study.generator("seedling_flow", study.splits[0])
         for guidance in plan.listed("guidances"):
-            settings = {"checkpoint": run, "data.root": study.root, "model.guidance": guidance}
-            plan.add(f"guidance/{guidance}", "evaluate", settings)
+            study.guided(study.splits[0], guidance)
 
 
 class SeedlingStudy:
@@ -58,15 +57,32 @@ class SeedlingStudy:
         """On the generator's own real images, with its samples and without."""
         name = _name(split, per_class)
         source = {"checkpoint": self.generator(kind, split, per_class)}
+        settings = self._with_samples(f"samples/{name}", source, split, per_class)
+        self.plan.add(f"real-and-samples/{name}", "judge", settings)
+        if per_class is None:
+            self.plan.add(f"samples-only/{name}", "judge", settings | SAMPLES_ONLY)
+
+    def guided(self, split: int, guidance: float) -> None:
+        """The flow's scores at this guidance, and what its samples alone teach a classifier."""
+        name, source = (
+            f"guidance/{guidance}",
+            {"checkpoint": self.generator("seedling_flow", split)},
+        )
+        scoring = {"data.root": self.root, "model.guidance": guidance, "callbacks.traversal": None}
+        self.plan.add(f"{name}/scores", "evaluate", source | scoring)
+        settings = self._with_samples(f"{name}/samples", source | {"guidance": guidance}, split)
+        self.plan.add(f"{name}/classifier", "judge", settings | SAMPLES_ONLY, {"part": "guidance"})
+
+    def _with_samples(
+        self, name: str, source: dict[str, Any], split: int, per_class: int | None = None
+    ) -> dict[str, Any]:
+        """Adds the samples and their control, and returns the settings of a classifier on them."""
         count = {"per_class": self.plan.study["samples_per_class"]}
-        samples = self.plan.add(f"samples/{name}", "generate", source | count)
+        samples = self.plan.add(name, "generate", source | count)
         # The splits are listed in an order in which the last is the opposite of the first.
         opposite = self.split_count - 1 - split
         self.judge(opposite, per_class)
-        settings = self._data(opposite, per_class) | {"data.synthetic": samples}
-        self.plan.add(f"real-and-samples/{name}", "judge", settings)
-        if per_class is None:
-            self.plan.add(f"samples-only/{name}", "judge", settings | {"data.synthetic_share": 1.0})
+        return self._data(opposite, per_class) | {"data.synthetic": samples}
 
     def _data(self, split: int, per_class: int | None) -> dict[str, Any]:
         limit = {"data.per_class": per_class} if per_class else {}

@@ -45,8 +45,9 @@ def generate(config: DictConfig, run: RunFolder) -> dict[str, Any]:
     control_columns(model, config.controls)
 
     run.begin()
-    origin = {"recipe": recipe_of(checkpoint), "seen": checkpoint["seen"]}
-    run.write_json(PROVENANCE, {"task": "generate", **origin})
+    guided = "" if config.guidance is None else f", guidance {config.guidance:g}"
+    recipe = recipe_of(checkpoint) + guided
+    run.write_json(PROVENANCE, {"task": "generate", "recipe": recipe, "seen": checkpoint["seen"]})
     rows: list[Row] = []
     drawn = 0
     with bar("generating", total=config.per_class * len(model.classes)) as progress:
