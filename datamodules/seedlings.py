@@ -38,7 +38,7 @@ class Seedlings(SplitData[Plants]):
         balanced: bool,
         augment: str,
         synthetic: str | None = None,
-        synthetic_share: float = 0.5,
+        synthetic_share: float = 0.0,
         pretrain_share: float = 0.0,
         **common: Any,
     ) -> None:

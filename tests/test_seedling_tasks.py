@@ -137,6 +137,13 @@ def test_the_flow_learns_and_its_controls_are_calibrated(arguments, trained, tmp
     assert pose.size.median().item() == pytest.approx(0.7, abs=0.05)
 
 
+def test_the_flow_trains_for_less_on_few_images(plants, tmp_path):
+    words = "experiment=seedling_flow", "preset=cpu", f"data.root={plants}", "data.per_class=1"
+    small = "data.size=32", "generator.widths=[8]", "callbacks.fid_kid=null", "budget.rounds=1"
+    succeed(*words, *small, "logger=csv", f"out={tmp_path}")
+    assert results(tmp_path)["training"]["steps"] == 10  # 100 epochs of 3 images, in batches of 32
+
+
 def test_a_classifier_is_never_tested_on_its_generators_images(arguments, trained, tmp_path):
     samples = tmp_path / "samples"
     succeed("task=generate", f"checkpoint={trained('wacgan')}", "per_class=8", f"out={samples}")
@@ -145,7 +152,7 @@ def test_a_classifier_is_never_tested_on_its_generators_images(arguments, traine
     succeed(*words, "data.pretrain_share=0.5", f"out={tmp_path / 'clean'}")
     assert results(tmp_path / "clean")["data"]["split"] == 5
 
-    overrides = [*words, "data.pretrain_share=0.5", "data.augment=turns"]
+    overrides = [*words, "data.synthetic_share=0.5", "data.augment=turns"]
     data = instantiate(Composer().resolve(overrides)["data"])
     data.load()
     batch = data.batch(0, 6) | {"synthetic_label": torch.full((6,), 9)}

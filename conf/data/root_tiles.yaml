@@ -8,7 +8,7 @@ augment: strong # colour and scale besides turns; or `turns` alone
 zoom: [0.6, 1.67] # the range of scales in `strong`
 rooted_share: ${by_preset:null,0.7,0.7} # of real tiles, chosen to hold a root; null takes all alike
 synthetic: null # a folder from task=expand
-synthetic_share: 0.3 # of each batch; null pools a folder's tiles with the real ones
+synthetic_share: 0.15 # of each batch; null pools a folder's tiles with the real ones
 fresh: # synthetic tiles composed during training, from the training masks
   soils: null
   soil_scale: null # as data.scale

@@ -15,7 +15,7 @@ data:
   balanced: true
   augment: strong
   synthetic: null # a folder from task=generate
-  synthetic_share: 0.5 # of each batch
+  synthetic_share: 0.2 # of each batch
   pretrain_share: 0.0 # if set: synthetic alone for this share of the training, then real alone
 
 model:

@@ -11,6 +11,7 @@ judge: null # a judge's run, of the same split
 budget:
   default:
     steps: ${by_preset:10000,5000,4}
+    epochs: ${by_preset:300,100,null} # on few images, a longer training learns to copy them
 
 data:
   balanced: true
