@@ -140,3 +140,13 @@ def test_a_blended_root_shows_on_any_soil(root, soil):
         roots, ground = np.dstack([labels * root] * 3), np.full((96, 96, 3), soil, np.uint8)
         picture, new_labels = blend(roots, labels, ground, (100, 100, 100), rng)
         assert abs(picture[new_labels == 1].mean() - soil) > 6
+
+
+def test_a_blended_root_stands_out_more_on_a_cluttered_soil():
+    overrides = ["composite.distractors=0", "composite.cover=0", "composite.opacity=[1,1]"]
+    blend = instantiate(Composer().resolve(["task=expand", *overrides])["composite"])
+    rng = np.random.default_rng(0)
+    labels = draw_mask(96, rng) // 255
+    roots, gravel = np.dstack([labels * 101] * 3), rng.choice(np.uint8([60, 140]), (96, 96, 3))
+    picture, new_labels = blend(roots, labels, gravel, (100, 100, 100), rng)
+    assert picture[new_labels == 1].mean() > 100 + 40  # the gravel's mean and deviation

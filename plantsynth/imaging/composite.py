@@ -18,6 +18,7 @@ from plantsynth.imaging.tiles import Tile
 Field = NDArray[Any]  # of float32
 Range = Sequence[float]
 SHADOW_REACH = 2  # the ring that a 5×5 dilation adds
+CLUTTER_MARGIN = 2  # a blended root stands out by this many of its soil's standard deviations
 
 
 class Compositor(Protocol):
@@ -99,10 +100,9 @@ class Blend:
         lift = grey + rng.uniform(0, 1.2) * (lift - grey)
         ground = soil.astype(np.float32)
         local = _resized(_blur(cv2.resize(ground, (16, 16), interpolation=cv2.INTER_AREA), 2), size)
-        lift = _visible(
-            log_uniform(self.contrast, rng) * lift, soft[..., 3], local, self.least_contrast
-        )
-        colour = local + lift
+        least = max(self.least_contrast, CLUTTER_MARGIN * float((ground - local).std()))
+        lift *= log_uniform(self.contrast, rng)
+        colour = local + _visible(lift, soft[..., 3], float(local.mean()), least)
 
         alpha = soft[..., 3] * rng.uniform(*self.opacity)
         if rng.random() < self.cover:
@@ -135,12 +135,12 @@ def log_uniform(bounds: Range, rng: np.random.Generator) -> float:
     return float(np.exp(rng.uniform(*np.log(bounds))))
 
 
-def _visible(lift: Field, outline: Field, soil: Field, least: float) -> Field:
+def _visible(lift: Field, outline: Field, soil_level: float, least: float) -> Field:
     """Brighter or darker where a root would vanish, since its label would then teach guessing."""
     shade = lift.mean(2) * outline
     sign = 1 if shade.sum() >= 0 else -1
-    if not least <= soil.mean() + sign * least <= 255 - least:  # no room on that side
-        sign = 1 if soil.mean() < 128 else -1
+    if not 0 <= soil_level + sign * least <= 255:  # no room on that side
+        sign = 1 if soil_level < 128 else -1
     along = _blur(shade, 3) / np.maximum(_blur(outline, 3), 1e-3)
     return lift + (sign * np.maximum(least - sign * along, 0))[..., None]
 
