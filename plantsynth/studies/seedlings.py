@@ -64,10 +64,8 @@ class SeedlingStudy:
 
     def guided(self, split: int, guidance: float) -> None:
         """The flow's scores at this guidance, and what its samples alone teach a classifier."""
-        name, source = (
-            f"guidance/{guidance}",
-            {"checkpoint": self.generator("seedling_flow", split)},
-        )
+        name = f"guidance/{guidance}"
+        source = {"checkpoint": self.generator("seedling_flow", split)}
         scoring = {"data.root": self.root, "model.guidance": guidance, "callbacks.traversal": None}
         self.plan.add(f"{name}/scores", "evaluate", source | scoring)
         settings = self._with_samples(f"{name}/samples", source | {"guidance": guidance}, split)
