@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from plantsynth.hardware import describe, has_bfloat16, pick_device
+from plantsynth.common.hardware import describe, has_bfloat16, pick_device
 
 DEVICE = pick_device()
 

@@ -13,7 +13,7 @@ from benchmarks.sampled import Sampled
 from plantsynth.networks.extractor import Extractor
 from plantsynth.networks.pretrained import Backbone
 from plantsynth.networks.unet import ImprovedUNet
-from plantsynth.networks.wacgan import SeedlingCritic, SeedlingGenerator
+from plantsynth.networks.wacgan import WacGANCritic, WacGANGenerator
 
 TILE, OVERLAP, BATCH = 512, 32, 64
 Image.MAX_IMAGE_PIXELS = None
@@ -48,7 +48,7 @@ def segment(scan: str, out: str) -> dict[str, float]:
 
 @torch.no_grad()
 def judge(count: int) -> dict[str, float]:
-    generator, critic = plain(SeedlingGenerator(133)).eval(), plain(SeedlingCritic(3, 2)).eval()
+    generator, critic = plain(WacGANGenerator(133)).eval(), plain(WacGANCritic(3, 2)).eval()
     network = plain(Backbone("resnet101.tv_in1k", pretrained=False, num_classes=3)).eval()
 
     def score(_: int = 0) -> tuple[Tensor, Tensor]:
@@ -66,7 +66,7 @@ def judge(count: int) -> dict[str, float]:
 def fid_kid(name: str, size: int, count: int) -> dict[str, float]:
     from torchmetrics.image import FrechetInceptionDistance, KernelInceptionDistance
 
-    generator, extractor = plain(SeedlingGenerator(133)).eval(), plain(Extractor(name, size))
+    generator, extractor = plain(WacGANGenerator(133)).eval(), plain(Extractor(name, size))
     fid = FrechetInceptionDistance(extractor, input_img_size=(3, 128, 128), normalize=True)
     kid = KernelInceptionDistance(extractor, subset_size=count // 2)
     metrics = fid.to(DEVICE), kid.to(DEVICE)

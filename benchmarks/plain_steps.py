@@ -11,7 +11,7 @@ from benchmarks.machine import DEVICE, flops_of, seconds_of
 from benchmarks.plain_networks import plain, root_generator
 from plantsynth.networks.critics import PatchCritic
 from plantsynth.networks.unet import ImprovedUNet
-from plantsynth.networks.wacgan import SeedlingCritic, SeedlingGenerator
+from plantsynth.networks.wacgan import WacGANCritic, WacGANGenerator
 
 CLASSES = 3
 
@@ -42,7 +42,7 @@ def cyclegan(repeats: int, generator: str) -> dict[str, float]:
 
 
 def wacgan(repeats: int) -> dict[str, float]:
-    generator, critic = plain(SeedlingGenerator(130 + CLASSES)), plain(SeedlingCritic(CLASSES, 2))
+    generator, critic = plain(WacGANGenerator(130 + CLASSES)), plain(WacGANCritic(CLASSES, 2))
     for_generator, for_critic = _adam(generator), _adam(critic)
     real, labels = _images(64, 128), torch.randint(CLASSES, (64,), device=DEVICE)
 

@@ -4,21 +4,21 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
+from plantsynth.datamodules.base import SplitDataModule
 from torch import Tensor
 
-from plantsynth.imaging.charts import confusion_chart
-from plantsynth.imaging.grids import grid
-from plantsynth.imaging.io import Pixels
-from plantsynth.imaging.masks import ROOT, SOIL, mask_picture
-from plantsynth.imaging.scans import Region
-from plantsynth.imaging.tiles import Tile, rooted_tiles, spread, survey
+from plantsynth.common.ranks import batches, sharded
+from plantsynth.data.images import Pixels
+from plantsynth.data.masks import ROOT, SOIL, mask_picture
+from plantsynth.data.scans import Region
+from plantsynth.data.tiles import Tile, rooted_tiles, spread, survey
+from plantsynth.inference.roles import SegmenterModel
+from plantsynth.inference.scanning import find_roots
 from plantsynth.metrics.confusion import confusion_matrix, segmentation_scores
+from plantsynth.plots.charts import confusion_chart
+from plantsynth.plots.grids import grid
 from plantsynth.runs.log import RunLog
-from plantsynth.scanning import find_roots
-from plantsynth.training.data import SplitData
 from plantsynth.training.evaluation import Evaluation, Scene
-from plantsynth.training.ranks import batches, sharded
-from plantsynth.training.roles import Segmenter
 
 
 def log_confusion(log: RunLog, name: str, matrix: Tensor, names: Sequence[str], title: str) -> None:
@@ -31,17 +31,17 @@ def log_confusion(log: RunLog, name: str, matrix: Tensor, names: Sequence[str], 
     log.table(name, list(cells))
 
 
-class SegmentationScores(Evaluation[Segmenter, list[Region]]):
+class SegmentationScores(Evaluation[SegmenterModel, list[Region]]):
     """The final scores cover every held-out pixel, segmented as `task=segment` would."""
 
     def __init__(self, tiles_during_training: int) -> None:
         self.count = tiles_during_training
 
-    def prepare(self, model: Segmenter, data: SplitData[list[Region]]) -> None:
+    def prepare(self, model: SegmenterModel, data: SplitDataModule[list[Region]]) -> None:
         self.watched = spread([tile for tile, _ in survey(data.test, model.tile)], self.count)
         self.shown = spread(rooted_tiles(data.test, 2 * model.tile), 6)
 
-    def evaluate(self, scene: Scene[Segmenter, list[Region]]) -> dict[str, float]:
+    def evaluate(self, scene: Scene[SegmenterModel, list[Region]]) -> dict[str, float]:
         def predict(part: Region | Tile) -> Pixels:
             return find_roots(scene.model, part.pixels(), scale=1)  # the data is scaled already
 
@@ -53,7 +53,13 @@ class SegmentationScores(Evaluation[Segmenter, list[Region]]):
             )  # type: ignore[return-value]
 
         parts: Sequence[Region | Tile] = scene.data.test if scene.final else self.watched
-        matrix = torch.stack(sharded("scoring", count, parts)).sum(0)
+        matrices = torch.stack(sharded("scoring", count, parts))
+        matrix = matrices.sum(0)
+        if scene.final:
+            columns = "true_soil", "false_root", "false_soil", "true_root"
+            counts = (dict(zip(columns, m, strict=True)) for m in matrices.flatten(1).tolist())
+            items = zip(scene.data.test_items(), counts, strict=True)
+            scene.log.table("test_images", [item | count for item, count in items])
         name = scene.data.test_name
         log_confusion(scene.log, "confusion", matrix, ["soil", "root"], f"Pixels of the {name} set")
         if self.shown:

@@ -7,25 +7,25 @@ from typing import Any
 
 import numpy as np
 import torch
+from plantsynth.datamodules.base import SplitDataModule
 from torch import Tensor
 
-from plantsynth.errors import check_count
-from plantsynth.imaging.io import Pixels
-from plantsynth.imaging.masks import ROOT
-from plantsynth.imaging.plants import Plants
-from plantsynth.imaging.scans import Region
-from plantsynth.imaging.tensors import to_pixels, to_signed
-from plantsynth.imaging.tiles import Tile, rooted_tiles, roots_on_black, spread
+from plantsynth.common.errors import check_count
+from plantsynth.common.progress import say
+from plantsynth.common.ranks import batches, sharded
+from plantsynth.data.images import Pixels
+from plantsynth.data.masks import ROOT
+from plantsynth.data.plants import Plants
+from plantsynth.data.scans import Region
+from plantsynth.data.tensors import to_pixels, to_signed
+from plantsynth.data.tiles import Tile, rooted_tiles, roots_on_black, spread
+from plantsynth.inference.roles import RootGeneratorModel, SeedlingGeneratorModel
+from plantsynth.inference.sampling import BATCH_SIZE
+from plantsynth.inference.scanning import paint_tiles
 from plantsynth.metrics.distances import fid, kid
 from plantsynth.metrics.diversity import density_and_coverage
 from plantsynth.networks.extractor import shared_extractor
-from plantsynth.progress import say
-from plantsynth.sampling import BATCH_SIZE
-from plantsynth.scanning import paint_tiles
-from plantsynth.training.data import SplitData
 from plantsynth.training.evaluation import Evaluation, Model, Part, Scene
-from plantsynth.training.ranks import batches, sharded
-from plantsynth.training.roles import PlantSampler, RootPainter
 
 from .samples import scored_samples
 
@@ -42,14 +42,16 @@ class FidKid(Evaluation[Model, Part]):
         self.features: dict[str, Tensor] = {}
         self.reference_scores: dict[str, float] = {}
 
-    def prepare(self, model: Model, data: SplitData[Part]) -> None:
+    def prepare(self, model: Model, data: SplitDataModule[Part]) -> None:
         self.extractor = shared_extractor(**self.extractor_options)
         self.count, self.real, self.references = self.choose(model, data)
         if self.count < FEWEST_IMAGES:
             say(f"No FID or KID: they need {FEWEST_IMAGES} held-out images, not {self.count}")
 
     @abstractmethod
-    def choose(self, model: Model, data: SplitData[Part]) -> tuple[int, Images, dict[str, Images]]:
+    def choose(
+        self, model: Model, data: SplitDataModule[Part]
+    ) -> tuple[int, Images, dict[str, Images]]:
         """How many images to compare, the held-out ones, and other sets to score against them."""
 
     @abstractmethod
@@ -92,11 +94,11 @@ class FidKid(Evaluation[Model, Part]):
         return torch.cat(sharded("features", features, batches(self.count, BATCH_SIZE)))
 
 
-class RootFidKid(FidKid[RootPainter, list[Region]]):
+class RootFidKid(FidKid[RootGeneratorModel, list[Region]]):
     """`floor` is real training roots; `flat` is the held-out masks in the mean root colour."""
 
     def choose(
-        self, model: RootPainter, data: SplitData[list[Region]]
+        self, model: RootGeneratorModel, data: SplitDataModule[list[Region]]
     ) -> tuple[int, Images, dict[str, Images]]:
         held_out, others = (rooted_tiles(part, model.tile) for part in (data.test, data.train))
         if not others:  # all of the data is new to the model: one half is the other's floor
@@ -111,7 +113,7 @@ class RootFidKid(FidKid[RootPainter, list[Region]]):
 
         return count, _cut_outs(self.tiles), {"floor": _cut_outs(others), "flat": flat}
 
-    def fakes(self, scene: Scene[RootPainter, list[Region]]) -> dict[str, Images]:
+    def fakes(self, scene: Scene[RootGeneratorModel, list[Region]]) -> dict[str, Images]:
         """Cut out at the mask, as a dataset gets them; and `raw`, with the generated background."""
 
         @cache
@@ -129,18 +131,18 @@ class RootFidKid(FidKid[RootPainter, list[Region]]):
         return {"": cut_out, "_raw": raw} if scene.final else {"": cut_out}
 
 
-class PlantFidKid(FidKid[PlantSampler, Plants]):
+class PlantFidKid(FidKid[SeedlingGeneratorModel, Plants]):
     """All three sets have the same number of each class; `floor` is the real training images."""
 
     def choose(
-        self, model: PlantSampler, data: SplitData[Plants]
+        self, model: SeedlingGeneratorModel, data: SplitDataModule[Plants]
     ) -> tuple[int, Images, dict[str, Images]]:
         rarest = min(*data.train.counts(), *data.test.counts())
         each = min(rarest, max(1, self.most // len(model.classes)))
         held_out, others = data.test.balanced(each), data.train.balanced(each)
         return len(held_out), held_out.images, {"floor": others.images}
 
-    def fakes(self, scene: Scene[PlantSampler, Plants]) -> dict[str, Images]:
+    def fakes(self, scene: Scene[SeedlingGeneratorModel, Plants]) -> dict[str, Images]:
         return {"": partial(scored_samples, scene)}
 
 

@@ -3,28 +3,28 @@
 import torch
 from torch import Tensor
 
-from plantsynth.imaging.grids import grid
-from plantsynth.imaging.plants import Plants
-from plantsynth.imaging.tensors import to_pixels
+from plantsynth.common.ranks import batches, sharded
+from plantsynth.data.plants import Plants
+from plantsynth.data.tensors import to_pixels
+from plantsynth.inference.roles import SeedlingGeneratorModel
+from plantsynth.inference.sampling import BATCH_SIZE
 from plantsynth.metrics.diversity import nearest_neighbours
-from plantsynth.sampling import BATCH_SIZE
+from plantsynth.plots.grids import grid
 from plantsynth.training.evaluation import Evaluation, Scene
-from plantsynth.training.ranks import batches, sharded
-from plantsynth.training.roles import PlantSampler
 
 from .samples import scored_samples
 
 SHOWN = 12
 
 
-class Neighbours(Evaluation[PlantSampler, Plants]):
+class Neighbours(Evaluation[SeedlingGeneratorModel, Plants]):
     """`neighbour_ratio` is the samples' median distance to the nearest training image, at any
     turn, over that of unseen real images. Near 1 is right; near 0 is copying."""
 
     def __init__(self, count: int) -> None:
         self.most = count
 
-    def evaluate(self, scene: Scene[PlantSampler, Plants]) -> dict[str, float]:
+    def evaluate(self, scene: Scene[SeedlingGeneratorModel, Plants]) -> dict[str, float]:
         if not scene.final:
             return {}
         model, data = scene.model, scene.data

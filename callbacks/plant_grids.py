@@ -3,29 +3,29 @@
 import torch
 from torch import Tensor
 
-from plantsynth.imaging.grids import grid
-from plantsynth.imaging.plants import Plants
-from plantsynth.imaging.poses import measure_pose
-from plantsynth.imaging.tensors import to_pixels
+from plantsynth.common.randomness import torch_rng
+from plantsynth.common.ranks import batches, sharded
+from plantsynth.data.plants import Plants
+from plantsynth.data.poses import measure_pose
+from plantsynth.data.tensors import to_pixels
+from plantsynth.inference.roles import SeedlingGeneratorModel
+from plantsynth.inference.sampling import BATCH_SIZE, decode, sample
 from plantsynth.metrics.correlation import axial_correlation, correlation
-from plantsynth.randomness import torch_rng
-from plantsynth.sampling import BATCH_SIZE, decode, sample
+from plantsynth.plots.grids import grid
 from plantsynth.training.evaluation import Evaluation, Scene
-from plantsynth.training.ranks import batches, sharded
-from plantsynth.training.roles import PlantSampler
 
 from .samples import scored_labels
 
 MOST_CLASSES_SHOWN = 40
 
 
-class SpeciesGrid(Evaluation[PlantSampler, Plants]):
+class SpeciesGrid(Evaluation[SeedlingGeneratorModel, Plants]):
     """A row for each species, with the same noise down each column and at every round."""
 
     def __init__(self, columns: int) -> None:
         self.columns = columns
 
-    def evaluate(self, scene: Scene[PlantSampler, Plants]) -> dict[str, float]:
+    def evaluate(self, scene: Scene[SeedlingGeneratorModel, Plants]) -> dict[str, float]:
         names = scene.model.classes[:MOST_CLASSES_SHOWN]
         rows = [
             to_pixels(sample(scene.model, torch.full((self.columns,), label), "grid").images)
@@ -35,13 +35,13 @@ class SpeciesGrid(Evaluation[PlantSampler, Plants]):
         return {}
 
 
-class Traversal(Evaluation[PlantSampler, Plants]):
+class Traversal(Evaluation[SeedlingGeneratorModel, Plants]):
     """One plant over a grid of the first two controls, and what each control goes with."""
 
     def __init__(self, steps: int, count: int) -> None:
         self.steps, self.count = steps, count
 
-    def evaluate(self, scene: Scene[PlantSampler, Plants]) -> dict[str, float]:
+    def evaluate(self, scene: Scene[SeedlingGeneratorModel, Plants]) -> dict[str, float]:
         model = scene.model
         if not model.controls:
             return {}
@@ -66,7 +66,7 @@ class Traversal(Evaluation[PlantSampler, Plants]):
             scores[f"controls/{control.name}/orientation"] = axial_correlation(values, angles)
         return scores
 
-    def _draw(self, scene: Scene[PlantSampler, Plants]) -> None:
+    def _draw(self, scene: Scene[SeedlingGeneratorModel, Plants]) -> None:
         model = scene.model
         across, *others = model.controls
         labels = torch.full((self.steps,), len(model.classes) - 1)

@@ -4,26 +4,26 @@ from dataclasses import replace
 
 import numpy as np
 
-from plantsynth.errors import UserError
-from plantsynth.imaging.composite import Paste
-from plantsynth.imaging.masks import ROOT
-from plantsynth.imaging.scans import Region
-from plantsynth.imaging.soils import soil_strips
-from plantsynth.imaging.tensors import to_pixels
-from plantsynth.imaging.tiles import rooted_tiles, spread, survey
-from plantsynth.randomness import numpy_rng
-from plantsynth.scanning import paint_scan, paint_tiles
+from plantsynth.common.errors import UserError
+from plantsynth.common.randomness import numpy_rng
+from plantsynth.data.masks import ROOT
+from plantsynth.data.scans import Region
+from plantsynth.data.tensors import to_pixels
+from plantsynth.data.tiles import rooted_tiles, spread, survey
+from plantsynth.inference.backgrounds import soil_strips
+from plantsynth.inference.roles import RootGeneratorModel
+from plantsynth.inference.scanning import paint_scan, paint_tiles
+from plantsynth.synthesis.compositing import Paste
 from plantsynth.training.evaluation import Evaluation, Scene
-from plantsynth.training.roles import RootPainter
 
 TILES_ACROSS = 3
 PASTE = Paste("spatial", 127, 0.75)  # the paper rates the cut at a threshold of 127
 
 
-class RatingSheet(Evaluation[RootPainter, list[Region]]):
+class RatingSheet(Evaluation[RootGeneratorModel, list[Region]]):
     """Above, single tiles. Below, joined tiles: as generated, cut by threshold, and on soil."""
 
-    def evaluate(self, scene: Scene[RootPainter, list[Region]]) -> dict[str, float]:
+    def evaluate(self, scene: Scene[RootGeneratorModel, list[Region]]) -> dict[str, float]:
         model, regions = scene.model, scene.data.test
         tiles = spread(rooted_tiles(regions, model.tile), 3 * TILES_ACROSS) if scene.final else []
         if not tiles:

@@ -3,62 +3,68 @@
 from collections.abc import Sequence
 
 import torch
+from plantsynth.datamodules.base import SplitDataModule
 from torch import Tensor
 
-from plantsynth.errors import UserError, check_count
-from plantsynth.hardware import inference
-from plantsynth.imaging.charts import filtering_chart
-from plantsynth.imaging.plants import Plants
+from plantsynth.common.errors import UserError, check_count
+from plantsynth.common.hardware import inference
+from plantsynth.common.progress import say
+from plantsynth.common.ranks import batches, sharded
+from plantsynth.data.plants import Plants
+from plantsynth.data.provenance import ImageSet
+from plantsynth.inference.roles import ClassifierModel, SeedlingGeneratorModel
+from plantsynth.inference.sampling import BATCH_SIZE, confidence
 from plantsynth.metrics.confusion import confusion_matrix, macro_accuracy, recalls
 from plantsynth.metrics.filtering import filtering_curve
-from plantsynth.progress import say
-from plantsynth.provenance import Footprint
+from plantsynth.plots.charts import filtering_chart
 from plantsynth.runs.checkpoints import read_checkpoint, restore_model
-from plantsynth.sampling import BATCH_SIZE, confidence
-from plantsynth.training.data import SplitData
 from plantsynth.training.evaluation import Evaluation, Scene
-from plantsynth.training.ranks import batches, sharded
-from plantsynth.training.roles import Classifier, PlantSampler
 
 from .confusion import log_confusion
 from .samples import scored_labels, scored_samples
 
 
-class RealRecognition(Evaluation[Classifier, Plants]):
+class RealRecognition(Evaluation[ClassifierModel, Plants]):
     """A classifier's scores on the real test part."""
 
-    def prepare(self, model: Classifier, data: SplitData[Plants]) -> None:
+    def prepare(self, model: ClassifierModel, data: SplitDataModule[Plants]) -> None:
         _check_alike(model, data, "the checkpoint")
 
-    def evaluate(self, scene: Scene[Classifier, Plants]) -> dict[str, float]:
-        matrix, classes = _real_confusion(scene.model, scene.data.test), scene.model.classes
+    def evaluate(self, scene: Scene[ClassifierModel, Plants]) -> dict[str, float]:
+        plants, classes = scene.data.test, scene.model.classes
+        answers = _answers(scene.model, plants)
+        matrix = confusion_matrix(torch.tensor(plants.labels), answers, len(classes))
+        if scene.final:
+            items = zip(scene.data.test_items(), plants.labels, answers, strict=True)
+            rows = [item | {"truth": classes[t], "predicted": classes[p]} for item, t, p in items]
+            scene.log.table("test_images", list(rows))
         log_confusion(scene.log, "confusion", matrix, classes, "Real test images")
         return _scores(matrix, classes)
 
 
-class SampleRecognition(Evaluation[PlantSampler, Plants]):
+class SampleRecognition(Evaluation[SeedlingGeneratorModel, Plants]):
     """The judge's scores on samples, and what filtering by the generator's confidence does."""
 
     def __init__(self, judge: str | None, per_class: int, per_class_during_training: int) -> None:
         check_count("callbacks.recognition.per_class", per_class)
         self.path, self.counts = judge, {True: per_class, False: per_class_during_training}
-        self.judge: Classifier | None = None
+        self.judge: ClassifierModel | None = None
 
-    def prepare(self, model: PlantSampler, data: SplitData[Plants]) -> None:
+    def prepare(self, model: SeedlingGeneratorModel, data: SplitDataModule[Plants]) -> None:
         _check_alike(model, data, "the checkpoint")
         if self.path is None:
             say("No judge=RUN was given, so there will be no recognition accuracy")
             return
         checkpoint = read_checkpoint(self.path)
-        self.judge = restore_model(checkpoint, Classifier, torch.device("cpu"))
+        self.judge = restore_model(checkpoint, ClassifierModel, torch.device("cpu"))
         _check_alike(self.judge, data, f"judge={self.path}")
-        if Footprint(checkpoint["seen"]).touches(data.train.spans()):
+        if ImageSet(checkpoint["seen"]).touches(data.train.spans()):
             raise UserError(
                 f"judge={self.path} trained on this generator's training images; "
                 "use a judge of the same split"
             )
 
-    def evaluate(self, scene: Scene[PlantSampler, Plants]) -> dict[str, float]:
+    def evaluate(self, scene: Scene[SeedlingGeneratorModel, Plants]) -> dict[str, float]:
         if self.judge is None:
             return {}
         model, classes = scene.model, scene.model.classes
@@ -79,27 +85,31 @@ class SampleRecognition(Evaluation[PlantSampler, Plants]):
 
         scores = _scores(matrix, classes)
         if scene.final:  # at the generator's size, on images that the judge has not seen
-            real = _real_confusion(judge, scene.data.train)
+            plants = scene.data.train
+            real = confusion_matrix(
+                torch.tensor(plants.labels), _answers(judge, plants), len(classes)
+            )
             scores["judge/real_macro_accuracy"] = macro_accuracy(real)
             scene.notes["judged_per_class"] = self.counts[True]
         return scores
 
 
-def _check_alike(model: Classifier | PlantSampler, data: SplitData[Plants], name: str) -> None:
+def _check_alike(
+    model: ClassifierModel | SeedlingGeneratorModel, data: SplitDataModule[Plants], name: str
+) -> None:
     for fact in ("classes", "framing"):
-        if (theirs := getattr(model, fact)) != (ours := data.facts()[fact]):
+        if (theirs := getattr(model, fact)) != (ours := data.model_arguments()[fact]):
             raise UserError(f"{name} has {fact} {theirs}, but the data has {ours}")
 
 
-def _recognised(judge: Classifier, images: Tensor) -> Tensor:
+def _recognised(judge: ClassifierModel, images: Tensor) -> Tensor:
     with inference(judge.device):
         return judge.classify(images.to(judge.device)).argmax(1).cpu()
 
 
-def _real_confusion(judge: Classifier, plants: Plants) -> Tensor:
+def _answers(judge: ClassifierModel, plants: Plants) -> Tensor:
     rows = batches(len(plants), BATCH_SIZE)
-    answers = sharded("judging", lambda each: _recognised(judge, plants.images(each)), rows)
-    return confusion_matrix(torch.tensor(plants.labels), torch.cat(answers), len(plants.classes))
+    return torch.cat(sharded("judging", lambda each: _recognised(judge, plants.images(each)), rows))
 
 
 def _scores(matrix: Tensor, classes: Sequence[str]) -> dict[str, float]:

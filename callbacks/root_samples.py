@@ -2,20 +2,20 @@
 
 import numpy as np
 import torch
+from plantsynth.datamodules.base import SplitDataModule
 
-from plantsynth.imaging.grids import grid
-from plantsynth.imaging.masks import ROOT, mask_picture
-from plantsynth.imaging.scans import Region
-from plantsynth.imaging.tensors import to_pixels
-from plantsynth.imaging.tiles import rooted_tiles, roots_on_black, spread
-from plantsynth.progress import say
-from plantsynth.scanning import paint_tiles
-from plantsynth.training.data import SplitData
+from plantsynth.common.progress import say
+from plantsynth.data.masks import ROOT, mask_picture
+from plantsynth.data.scans import Region
+from plantsynth.data.tensors import to_pixels
+from plantsynth.data.tiles import rooted_tiles, roots_on_black, spread
+from plantsynth.inference.roles import RootGeneratorModel
+from plantsynth.inference.scanning import paint_tiles
+from plantsynth.plots.grids import grid
 from plantsynth.training.evaluation import Evaluation, Scene
-from plantsynth.training.roles import RootPainter
 
 
-class RootSamples(Evaluation[RootPainter, list[Region]]):
+class RootSamples(Evaluation[RootGeneratorModel, list[Region]]):
     """Also scores `mask_agreement`, the correlation of the output's brightness with the mask.
 
     CycleGAN can swap root and background and keep a good cycle loss; this then turns negative.
@@ -24,10 +24,10 @@ class RootSamples(Evaluation[RootPainter, list[Region]]):
     def __init__(self, count: int) -> None:
         self.count = count
 
-    def prepare(self, model: RootPainter, data: SplitData[list[Region]]) -> None:
+    def prepare(self, model: RootGeneratorModel, data: SplitDataModule[list[Region]]) -> None:
         self.tiles = spread(rooted_tiles(data.test, model.tile), self.count)
 
-    def evaluate(self, scene: Scene[RootPainter, list[Region]]) -> dict[str, float]:
+    def evaluate(self, scene: Scene[RootGeneratorModel, list[Region]]) -> dict[str, float]:
         if not self.tiles:
             return {}
         labels = np.stack([tile.labels() for tile in self.tiles])

@@ -3,20 +3,20 @@
 import torch
 from torch import Tensor
 
-from plantsynth.imaging.plants import Plants
-from plantsynth.imaging.tensors import to_bytes, to_signed
-from plantsynth.sampling import BATCH_SIZE, sample
+from plantsynth.data.plants import Plants
+from plantsynth.data.tensors import to_bytes, to_signed
+from plantsynth.inference.roles import SeedlingGeneratorModel
+from plantsynth.inference.sampling import BATCH_SIZE, sample
 from plantsynth.training.evaluation import Scene
-from plantsynth.training.roles import PlantSampler
 
 KEPT_SAMPLES = 4096  # later ones are only streamed past the judge
 
 
-def scored_labels(model: PlantSampler, rows: slice) -> Tensor:
+def scored_labels(model: SeedlingGeneratorModel, rows: slice) -> Tensor:
     return torch.arange(rows.start, rows.stop) % len(model.classes)
 
 
-def scored_samples(scene: Scene[PlantSampler, Plants], rows: slice) -> Tensor:
+def scored_samples(scene: Scene[SeedlingGeneratorModel, Plants], rows: slice) -> Tensor:
     """One batch, or the start of one, rounded to bytes as a saved image would be."""
     key = "samples", rows.start
     pixels = scene.shared.get(key)

@@ -7,17 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from plantsynth.errors import UserError
-from plantsynth.files import atomic, cache_folder, read_json, text_digest, write_json
-from plantsynth.imaging.cutout import TRUE_SIZE_FRAME, cut_out, framed
-from plantsynth.imaging.grids import grid
-from plantsynth.imaging.io import Pixels, opened, read_rgb, resize, scaled_shape, write_image
-from plantsynth.imaging.plants import Plants
-from plantsynth.progress import threaded
+from plantsynth.common.errors import UserError
+from plantsynth.common.files import atomic, cache_folder, read_json, text_digest, write_json
+from plantsynth.common.progress import threaded
+from plantsynth.data.class_folders import Photo, open_photos
+from plantsynth.data.cutout import TRUE_SIZE_FRAME, cut_out, framed
+from plantsynth.data.images import Pixels, opened, read_rgb, resize, scaled_shape, write_image
+from plantsynth.data.plants import Plants
+from plantsynth.data.species import EPPO_CODES, eppo_codes
+from plantsynth.plots.grids import grid
 from plantsynth.runs.inputs import images_digest
-
-from .class_folders import Photo, open_photos
-from .species import EPPO_CODES, eppo_codes
 
 CACHE_FORMAT = 1
 WORKING_SIDE = 1024  # larger photos are shrunk to this before the plant is cut out

@@ -6,21 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from plantsynth.errors import UserError, check_count, check_range
-from plantsynth.imaging.grids import grid
-from plantsynth.imaging.masks import mask_picture
-from plantsynth.imaging.scans import Region, load_labelled
-from plantsynth.imaging.tiles import Tile, rooted_tiles, soil_colour, spread
-from plantsynth.progress import say
-from plantsynth.provenance import Footprint
-from plantsynth.randomness import numpy_rng
-from plantsynth.synthetic import is_synthetic
-from plantsynth.training.data import SplitData
+from plantsynth.common.errors import UserError, check_count, check_range
+from plantsynth.common.progress import say
+from plantsynth.common.randomness import numpy_rng
+from plantsynth.data.folds import fold_of_groups, group_names
+from plantsynth.data.masks import mask_picture
+from plantsynth.data.provenance import ImageSet
+from plantsynth.data.scans import Region, load_labelled
+from plantsynth.data.synthetic import is_synthetic
+from plantsynth.data.tiles import Tile, rooted_tiles, soil_colour, spread
+from plantsynth.plots.grids import grid
 
-from .folds import fold_of_groups, group_names
+from .base import SplitDataModule
 
 
-class RootFolds(SplitData[list[Region]], ABC):
+class RootFolds(SplitDataModule[list[Region]], ABC):
     def __init__(
         self,
         tile: int,
@@ -42,7 +42,7 @@ class RootFolds(SplitData[list[Region]], ABC):
         self.group, self.folds, self.fold, self.split_seed = str(group), folds, fold, split_seed
         self.train_share = train_share
 
-    def load(self, trained_on: Footprint | None = None) -> None:
+    def load(self, trained_on: ImageSet | None = None) -> None:
         if is_synthetic(self.root):
             if trained_on is None:
                 raise UserError(f"{self.root} is synthetic; pass it as data.synthetic instead")
@@ -96,7 +96,7 @@ class RootFolds(SplitData[list[Region]], ABC):
     def rooted(self) -> list[Tile]:
         return rooted_tiles(self.train, self.tile)
 
-    def facts(self) -> dict[str, Any]:
+    def model_arguments(self) -> dict[str, Any]:
         return {"tile": self.tile, "scale": self.scale, "soil_colour": soil_colour(self.rooted)}
 
     def summary(self) -> dict[str, Any]:
@@ -125,11 +125,14 @@ class RootFolds(SplitData[list[Region]], ABC):
 
         return {"train": listed(self.train), "test": listed(self.test)}
 
-    def seen(self) -> Footprint:
-        return Footprint(span for region in self.train for span in region.spans())
+    def test_items(self) -> list[dict[str, str]]:
+        return [{"image": each["file"], "group": each["group"]} for each in self.splits()["test"]]
 
-    def held_out(self) -> Footprint:
-        return Footprint(span for region in self.test for span in region.spans())
+    def seen(self) -> ImageSet:
+        return ImageSet(span for region in self.train for span in region.spans())
+
+    def held_out(self) -> ImageSet:
+        return ImageSet(span for region in self.test for span in region.spans())
 
     def previews(self) -> dict[str, Any]:
         tiles = spread(self.rooted, 10)

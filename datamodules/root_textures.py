@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 import torch
 
-from plantsynth.errors import check_range
-from plantsynth.imaging.io import Pixels, resize
-from plantsynth.imaging.masks import resize_labels
-from plantsynth.imaging.tensors import mask_pictures, to_signed
-from plantsynth.imaging.tiles import roots_on_black, turned
-from plantsynth.randomness import numpy_rng, shuffled_stream
-from plantsynth.training.module import Batch
+from plantsynth.common.errors import check_range
+from plantsynth.common.randomness import numpy_rng, shuffled_stream
+from plantsynth.data.images import Pixels, resize
+from plantsynth.data.masks import resize_labels
+from plantsynth.data.tensors import mask_pictures, to_signed
+from plantsynth.data.tiles import roots_on_black, turned
 
+from .base import Batch
 from .root_folds import RootFolds
 
 

@@ -7,18 +7,17 @@ from typing import Any
 import numpy as np
 import torch
 
-from plantsynth.errors import UserError, check_choice, check_range
-from plantsynth.imaging.augment import recolour
-from plantsynth.imaging.composite import log_uniform
-from plantsynth.imaging.grids import grid
-from plantsynth.imaging.io import Pixels, resize
-from plantsynth.imaging.masks import mask_picture, resize_labels
-from plantsynth.imaging.tensors import to_signed
-from plantsynth.imaging.tiles import Tile, survey, turned
-from plantsynth.provenance import Footprint
-from plantsynth.randomness import numpy_rng, shuffled_stream
-from plantsynth.training.module import Batch
+from plantsynth.common.errors import UserError, check_choice, check_range
+from plantsynth.common.randomness import log_uniform, numpy_rng, shuffled_stream
+from plantsynth.data.augment import recolour
+from plantsynth.data.images import Pixels, resize
+from plantsynth.data.masks import mask_picture, resize_labels
+from plantsynth.data.provenance import ImageSet
+from plantsynth.data.tensors import to_signed
+from plantsynth.data.tiles import Tile, survey, turned
+from plantsynth.plots.grids import grid
 
+from .base import Batch
 from .root_folds import RootFolds
 from .synthetic_tiles import FreshTiles, SavedTiles
 
@@ -52,7 +51,7 @@ class RootTiles(RootFolds):
         self.synthetic: SavedTiles | FreshTiles | None = None
         self.synthetic_share = 0.0
 
-    def load(self, trained_on: Footprint | None = None) -> None:
+    def load(self, trained_on: ImageSet | None = None) -> None:
         super().load(trained_on)
         if self.folder:
             self.synthetic = saved = SavedTiles(Path(self.folder), self.test, self.tile, self.seed)
@@ -97,9 +96,9 @@ class RootTiles(RootFolds):
     def on_after_batch_transfer(self, batch: Batch, dataloader_idx: int) -> Batch:
         return batch | {"image": to_signed(batch["image"])}
 
-    def seen(self) -> Footprint:
+    def seen(self) -> ImageSet:
         through_synthetic = self.synthetic.seen if self.synthetic else []
-        return Footprint(super().seen().strings() + through_synthetic)
+        return ImageSet(super().seen().strings() + through_synthetic)
 
     def summary(self) -> dict[str, Any]:
         saved = self.synthetic.rows if isinstance(self.synthetic, SavedTiles) else None

@@ -2,28 +2,27 @@
 
 import math
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import torch
 
-from plantsynth.errors import UserError, check_choice, check_count, check_range
-from plantsynth.files import text_digest
-from plantsynth.imaging.plants import Plants
-from plantsynth.progress import say
-from plantsynth.provenance import Footprint
-from plantsynth.randomness import shuffled_stream
-from plantsynth.synthetic import is_synthetic, read_synthetic
-from plantsynth.training.data import SplitData
-from plantsynth.training.module import Batch, Recipe
+from plantsynth.common.errors import UserError, check_choice, check_count, check_range
+from plantsynth.common.files import text_digest
+from plantsynth.common.progress import say
+from plantsynth.common.randomness import shuffled_stream
+from plantsynth.data.folds import judge_parts, stratified_parts
+from plantsynth.data.plant_augment import augmented, draw_changes
+from plantsynth.data.plants import Plants
+from plantsynth.data.provenance import ImageSet
+from plantsynth.data.synthetic import is_synthetic, read_synthetic
 
-from .folds import judge_parts, stratified_parts
-from .plant_augment import augmented, draw_changes
+from .base import Batch, SplitDataModule
 from .plant_store import load_store
 from .synthetic_plants import load_synthetic_plants
 
 
-class Seedlings(SplitData[Plants]):
+class Seedlings(SplitDataModule[Plants]):
     def __init__(
         self,
         trains: str,
@@ -59,9 +58,9 @@ class Seedlings(SplitData[Plants]):
         self.pretrain_share = pretrain_share
         self.synthetic: Plants | None = None
         self.recipe: str | None = None
-        self.generator_saw = Footprint()
+        self.generator_saw = ImageSet()
 
-    def load(self, trained_on: Footprint | None = None) -> None:
+    def load(self, trained_on: ImageSet | None = None) -> None:
         if is_synthetic(self.root):
             raise UserError(f"{self.root} is synthetic; pass it as data.synthetic instead")
         self.store = load_store(self.root, self.size, self.framing, self.background)
@@ -88,7 +87,7 @@ class Seedlings(SplitData[Plants]):
             f"split {self.split} trains on {len(self.train)} and holds out {len(self.test)}"
         )
 
-    def _choose_split(self, used: Footprint) -> None:
+    def _choose_split(self, used: ImageSet) -> None:
         """With none named, the first split whose test images a given model has never seen."""
         splits = range(math.comb(self.parts, len(judge_parts(self.parts, self.left_out, 0))))
         clean = [s for s in splits if not used.touches(self._divide(s)[1].spans())]
@@ -135,12 +134,10 @@ class Seedlings(SplitData[Plants]):
 
     def on_after_batch_transfer(self, batch: Batch, dataloader_idx: int) -> Batch:
         """Augments on the device. A batch's first images are synthetic, as many as are due."""
-        assert self.trainer is not None
         count, made = len(batch["label"]), 0
         if self.synthetic:
-            progress = cast(Recipe, self.trainer.lightning_module).clock.progress
             share = self.synthetic_share if not self.pretrain_share else 0
-            made = count if progress < self.pretrain_share else round(share * count)
+            made = count if self.progress < self.pretrain_share else round(share * count)
         parts = [("synthetic_", slice(made)), ("", slice(made, count))]
         parts = [(prefix, rows) for prefix, rows in parts if len(range(count)[rows])]
         images = [
@@ -155,7 +152,7 @@ class Seedlings(SplitData[Plants]):
     def epoch_size(self) -> int:
         return len(self.train)
 
-    def facts(self) -> dict[str, Any]:
+    def model_arguments(self) -> dict[str, Any]:
         return {"classes": self.train.classes, "size": self.size, "framing": self.store.framing}
 
     def summary(self) -> dict[str, Any]:
@@ -175,11 +172,15 @@ class Seedlings(SplitData[Plants]):
         lists = {"train": self.train.names(), "test": self.test.names()}
         return {"split": self.split, **lists, "left_out": self.store.left_out}
 
-    def seen(self) -> Footprint:
-        return Footprint([*self.train.spans(), *self.generator_saw.strings()])
+    def test_items(self) -> list[dict[str, str]]:
+        test = self.test
+        return [{"image": test.files[i], "group": test.digests[i]} for i in test.chosen]
 
-    def held_out(self) -> Footprint:
-        return Footprint(self.test.spans())
+    def seen(self) -> ImageSet:
+        return ImageSet([*self.train.spans(), *self.generator_saw.strings()])
+
+    def held_out(self) -> ImageSet:
+        return ImageSet(self.test.spans())
 
     def previews(self) -> dict[str, Any]:
         return {"cutouts": self.store.contact_sheet}

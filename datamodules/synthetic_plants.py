@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
-from plantsynth.errors import UserError
-from plantsynth.files import text_digest
-from plantsynth.imaging.io import Pixels, read_rgb
-from plantsynth.imaging.plants import Plants
-from plantsynth.progress import threaded
+from plantsynth.common.errors import UserError
+from plantsynth.common.files import text_digest
+from plantsynth.common.progress import threaded
+from plantsynth.data.images import Pixels, read_rgb
+from plantsynth.data.plants import Plants
 
 
 def load_synthetic_plants(folder: Path, rows: list[dict[str, str]], real: Plants) -> Plants:

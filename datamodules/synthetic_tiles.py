@@ -5,19 +5,19 @@ from pathlib import Path
 
 import torch
 
-from plantsynth.errors import UserError
-from plantsynth.imaging.composite import Compositor
-from plantsynth.imaging.io import Pixels, check_readable, read_rgb
-from plantsynth.imaging.masks import UNKNOWN, read_marks
-from plantsynth.imaging.scans import Region, load_pictures
-from plantsynth.imaging.tiles import pad_to
-from plantsynth.progress import say
-from plantsynth.provenance import Footprint, Span
-from plantsynth.randomness import numpy_rng, shuffled_stream
-from plantsynth.root_pairs import PairMaker
+from plantsynth.common.errors import UserError
+from plantsynth.common.progress import say
+from plantsynth.common.randomness import numpy_rng, shuffled_stream
+from plantsynth.data.images import Pixels, check_readable, read_rgb
+from plantsynth.data.masks import UNKNOWN, read_marks
+from plantsynth.data.provenance import ImageSet, Span
+from plantsynth.data.scans import Region, load_pictures
+from plantsynth.data.synthetic import read_synthetic, recipe_of
+from plantsynth.data.tiles import pad_to
+from plantsynth.inference.roles import RootGeneratorModel
+from plantsynth.inference.root_pairs import PairMaker
 from plantsynth.runs.checkpoints import read_checkpoint, restore_model
-from plantsynth.synthetic import read_synthetic, recipe_of
-from plantsynth.training.roles import RootPainter
+from plantsynth.synthesis.compositing import Compositor
 
 from .root_folds import RootFolds
 
@@ -29,7 +29,7 @@ class SavedTiles:
         self.folder, self.size, self.seed = folder, size, seed
         rows, generator_saw, self.recipe = read_synthetic(folder, "expand")
         _refuse_overlap(generator_saw, test, folder)
-        held_out = Footprint(span for region in test for span in region.spans())
+        held_out = ImageSet(span for region in test for span in region.spans())
         self.rows = [r for r in rows if not held_out.touches(map(Span.parse, r["spans"].split()))]
         if not self.rows:
             raise UserError(f"every tile in {folder} has its mask or soil from the held-out images")
@@ -37,7 +37,7 @@ class SavedTiles:
             say(f"Left out {len(rows) - len(self.rows)} synthetic tiles made from held-out images")
         check_readable([folder / row[key] for row in self.rows for key in ("image", "mask")])
         spans = [Span.parse(span) for row in self.rows for span in row["spans"].split()]
-        self.seen = generator_saw.strings() + Footprint(spans).strings()
+        self.seen = generator_saw.strings() + ImageSet(spans).strings()
 
     def pairs(self, numbers: Sequence[int]) -> list[tuple[Pixels, Pixels]]:
         return [self._pair(number) for number in numbers]
@@ -62,12 +62,12 @@ class FreshTiles:
         checkpoint: str | None,
         composite: Compositor,
     ) -> None:
-        content, painter, self.seen = None, None, []
+        content, generator, self.seen = None, None, []
         if checkpoint:
             content = read_checkpoint(checkpoint)
-            _refuse_overlap(Footprint(content["seen"]), data.test, Path(checkpoint))
+            _refuse_overlap(ImageSet(content["seen"]), data.test, Path(checkpoint))
             # On the CPU, where the loader's workers can run it.
-            painter = restore_model(content, RootPainter, torch.device("cpu"))
+            generator = restore_model(content, RootGeneratorModel, torch.device("cpu"))
             self.seen = list(content["seen"])
         self.recipe = recipe_of(content, composite)
         held_out = data.held_out()
@@ -75,10 +75,10 @@ class FreshTiles:
         pieces = [piece for picture in pictures for piece in picture.cut_at(held_out)]
         usable = [piece for piece in pieces if not held_out.touches(piece.spans())]
         self.seen += [str(span) for piece in usable for span in piece.spans()]
-        self.pairs = PairMaker(painter, data.train, usable, composite, data.tile, data.seed).pairs
+        self.pairs = PairMaker(generator, data.train, usable, composite, data.tile, data.seed).pairs
 
 
-def _refuse_overlap(generator_saw: Footprint, test: Sequence[Region], source: Path) -> None:
+def _refuse_overlap(generator_saw: ImageSet, test: Sequence[Region], source: Path) -> None:
     for region in test:
         if generator_saw.touches(region.spans()):
             raise UserError(

@@ -8,18 +8,18 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import l1_loss
 
-from plantsynth.errors import UserError
-from plantsynth.imaging.blending import Corners
-from plantsynth.randomness import torch_rng
+from plantsynth.common.errors import UserError
+from plantsynth.common.randomness import torch_rng
+from plantsynth.inference.roles import RootGeneratorModel
+from plantsynth.inference.stitching import Corners
 from plantsynth.training.module import Batch, Factory, Losses
-from plantsynth.training.roles import RootPainter
 
 from .adversarial import constant_then_linear, least_squares
 from .image_pool import ImagePool
 from .optimizers import make_optimizer
 
 
-class CycleGAN(RootPainter):
+class CycleGAN(RootGeneratorModel):
     training_only = ("to_mask", "mask_critic")
 
     def __init__(

@@ -7,7 +7,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor
 
-from plantsynth.randomness import torch_rng
+from plantsynth.common.randomness import torch_rng
 
 SPACING = 1.5  # above 1 the steps are shorter at the noisy end, where the leaves are laid out
 REFRESHED = 0.5  # how much of ε each step replaces, which lets later steps mend earlier ones

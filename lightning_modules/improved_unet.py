@@ -6,17 +6,17 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from plantsynth.errors import check_count, check_range
-from plantsynth.imaging.masks import ROOT, UNKNOWN
+from plantsynth.common.errors import check_count, check_range
+from plantsynth.data.masks import ROOT, UNKNOWN
+from plantsynth.inference.roles import SegmenterModel
 from plantsynth.training.module import Batch, Factory, Losses
-from plantsynth.training.roles import Segmenter
 
 from .optimizers import make_optimizer
 
 FINAL_RATE = 0.01
 
 
-class UNetSegmenter(Segmenter):
+class UNetSegmenter(SegmenterModel):
     """`frozen_share` is the share of the epochs in which the encoder stays as it was."""
 
     def __init__(

@@ -6,13 +6,13 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from plantsynth.inference.roles import ClassifierModel
 from plantsynth.training.module import Batch, Factory, Losses
-from plantsynth.training.roles import Classifier
 
 WARM_UP = 0.05
 
 
-class Judge(Classifier):
+class Judge(ClassifierModel):
     def __init__(
         self,
         network: Factory,

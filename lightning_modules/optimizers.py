@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from plantsynth.errors import check_choice
+from plantsynth.common.errors import check_choice
 
 NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import avg_pool2d, l1_loss, max_pool2d
 
-from plantsynth.imaging.blending import Corners
-from plantsynth.randomness import derive_seed
+from plantsynth.common.randomness import derive_seed
+from plantsynth.inference.roles import RootGeneratorModel
+from plantsynth.inference.stitching import Corners
 from plantsynth.training.module import Batch, Factory, Losses
-from plantsynth.training.roles import RootPainter
 
 from .adversarial import constant_then_linear
 from .averaging import update_average
@@ -22,7 +22,7 @@ CONTRAST = 4.0  # brings a root's faint texture up to the size that the critic's
 FAR = 2**16
 
 
-class RootPaired(RootPainter):
+class RootPaired(RootGeneratorModel):
     palette: Tensor  # the mean colours of the latest real roots
     colours_seen: Tensor
 

@@ -8,12 +8,12 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from plantsynth.errors import check_count, check_range
-from plantsynth.imaging.cutout import FIT_SHARE
-from plantsynth.imaging.poses import measure_pose, plant_pixels, warp
-from plantsynth.sampling import class_probability
+from plantsynth.common.errors import check_count, check_range
+from plantsynth.data.cutout import FIT_SHARE
+from plantsynth.data.poses import measure_pose, plant_pixels, warp
+from plantsynth.inference.roles import Control, SeedlingGeneratorModel
+from plantsynth.inference.sampling import class_probability
 from plantsynth.training.module import Batch, Factory, Losses
-from plantsynth.training.roles import Control, PlantSampler
 
 from .averaging import update_average
 from .flow_sampler import integrate
@@ -26,7 +26,7 @@ SIZES_KEPT = 128
 WARM_UP = 0.02
 
 
-class SeedlingFlow(PlantSampler):
+class SeedlingFlow(SeedlingGeneratorModel):
     controls = (Control("rotation", 0, 180), Control("size", 0.2, 1))
     seen_sizes: Tensor  # the latest of each class, to draw from
     seen_counts: Tensor

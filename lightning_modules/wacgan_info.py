@@ -7,17 +7,17 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, one_hot
 
-from plantsynth.errors import check_choice, check_count
+from plantsynth.common.errors import check_choice, check_count
+from plantsynth.inference.roles import Control, SeedlingGeneratorModel
+from plantsynth.inference.sampling import class_probability
 from plantsynth.networks.wacgan import Verdict
-from plantsynth.sampling import class_probability
 from plantsynth.training.module import Batch, Factory, Losses
-from plantsynth.training.roles import Control, PlantSampler
 
 from .adversarial import constant_then_linear
 from .optimizers import make_optimizer
 
 
-class WacGANInfo(PlantSampler):
+class WacGANInfo(SeedlingGeneratorModel):
     def __init__(
         self,
         generator: Factory,

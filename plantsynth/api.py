@@ -15,20 +15,20 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from plantsynth import sampling
-from plantsynth.errors import UserError, check_choice, check_count
-from plantsynth.hardware import pick_device
-from plantsynth.imaging.io import Pixels
-from plantsynth.imaging.scans import load_pictures
-from plantsynth.imaging.tensors import to_pixels
-from plantsynth.randomness import numpy_rng
-from plantsynth.rendering import lay_on_soil, transparent_roots
+from plantsynth.common.errors import UserError, check_choice, check_count
+from plantsynth.common.hardware import pick_device
+from plantsynth.common.randomness import numpy_rng
+from plantsynth.common.ranks import batches
+from plantsynth.data.images import Pixels
+from plantsynth.data.scans import load_pictures
+from plantsynth.data.tensors import to_pixels
+from plantsynth.inference import sampling
+from plantsynth.inference.rendering import lay_on_soil, transparent_roots
+from plantsynth.inference.roles import RootGeneratorModel, SeedlingGeneratorModel, SegmenterModel
+from plantsynth.inference.scanning import find_roots
 from plantsynth.runs.checkpoints import read_checkpoint, restore_model
 from plantsynth.runs.composer import Composer, as_node
-from plantsynth.scanning import find_roots
 from plantsynth.tasks.expand import pair_maker
-from plantsynth.training.ranks import batches
-from plantsynth.training.roles import PlantSampler, RootPainter, Segmenter
 
 __all__ = ["RootGenerator", "RootSegmenter", "SeedlingGenerator", "SyntheticRoots", "UserError"]
 
@@ -38,7 +38,7 @@ Location = str | PathLike[str]
 class SeedlingGenerator:
     def __init__(self, run: Location, accelerator: str = "auto") -> None:
         device = pick_device(accelerator)
-        self.model = restore_model(read_checkpoint(Path(run)), PlantSampler, device)
+        self.model = restore_model(read_checkpoint(Path(run)), SeedlingGeneratorModel, device)
         self.classes = self.model.classes
 
     def sample(
@@ -57,7 +57,7 @@ class SeedlingGenerator:
 class RootGenerator:
     def __init__(self, run: Location, accelerator: str = "auto") -> None:
         device = pick_device(accelerator)
-        self.model = restore_model(read_checkpoint(Path(run)), RootPainter, device)
+        self.model = restore_model(read_checkpoint(Path(run)), RootGeneratorModel, device)
         self.paste = instantiate(Composer().resolve(["task=render"])["composite"])
 
     def render(
@@ -76,7 +76,7 @@ class RootGenerator:
 class RootSegmenter:
     def __init__(self, run: Location, accelerator: str = "auto") -> None:
         device = pick_device(accelerator)
-        self.model = restore_model(read_checkpoint(Path(run)), Segmenter, device)
+        self.model = restore_model(read_checkpoint(Path(run)), SegmenterModel, device)
 
     def segment(self, image: Pixels, scale: float | None = None) -> NDArray[np.bool_]:
         if image.shape[2:] != (3,) or image.dtype != np.uint8:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import yaml
 
-from plantsynth.progress import is_first_rank
+from plantsynth.common.progress import is_first_rank
 from plantsynth.runs.command import run_command
 from plantsynth.runs.composer import Composer
 from plantsynth.runs.job import DONE, FAILED, Outcome, guarded

@@ -12,8 +12,8 @@ os.environ["PYTHONPATH"] = os.pathsep.join(
 import pytest
 from helpers import succeed
 
-from plantsynth.imaging.drawn_roots import write_root_set, write_soil_set
-from plantsynth.imaging.drawn_seedlings import write_seedling_set
+from plantsynth.synthesis.drawn_roots import write_root_set, write_soil_set
+from plantsynth.synthesis.drawn_seedlings import write_seedling_set
 
 ROOT_EXPERIMENTS = ("cyclegan", "root_paired", "unet")
 

@@ -8,7 +8,7 @@ import sys
 import pytest
 from helpers import CHECKOUT, probe, refusal, results, run, shell, succeed
 
-from plantsynth.files import read_csv, read_json
+from plantsynth.common.files import read_csv, read_json
 from plantsynth.runs.overrides import folder_name
 from plantsynth.runs.sweep import job_slots
 

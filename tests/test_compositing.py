@@ -5,25 +5,26 @@ from helpers import save
 from hydra.utils import instantiate
 from scipy import ndimage
 
-from plantsynth.imaging.blending import blend_tiles
-from plantsynth.imaging.composite import Paste
-from plantsynth.imaging.drawn_roots import draw_mask
-from plantsynth.imaging.scans import load_labelled, load_pictures
-from plantsynth.imaging.separation import separate
-from plantsynth.imaging.soils import soil_strips, soil_tiles
-from plantsynth.imaging.tensors import to_pixels, to_signed
-from plantsynth.rendering import lay_on_soil
+from plantsynth.data.scans import load_labelled, load_pictures
+from plantsynth.data.tensors import to_pixels, to_signed
+from plantsynth.inference.backgrounds import soil_strips
+from plantsynth.inference.rendering import lay_on_soil
+from plantsynth.inference.roles import RootGeneratorModel
+from plantsynth.inference.scanning import paint_scan, paint_tiles
+from plantsynth.inference.stitching import stitch_tiles
 from plantsynth.runs.checkpoints import read_checkpoint, restore_model
 from plantsynth.runs.composer import Composer
-from plantsynth.scanning import paint_scan, paint_tiles
-from plantsynth.training.roles import RootPainter
+from plantsynth.synthesis.compositing import Paste
+from plantsynth.synthesis.drawn_roots import draw_mask
+from plantsynth.synthesis.separation import separate
+from plantsynth.synthesis.soils import soil_tiles
 
 CPU = torch.device("cpu")
 
 
 def blended(image, predict, size, overlap, **options):
     options |= {"channels": 1, "size": size, "overlap": overlap, "batch_size": 3, "device": CPU}
-    return np.vstack([strip for _, strip in blend_tiles(image, predict, **options)])
+    return np.vstack([strip for _, strip in stitch_tiles(image, predict, **options)])
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -58,7 +59,7 @@ def test_tiles_of_different_tone_fade_into_each_other():
 
 
 def test_the_paired_generator_paints_the_same_in_tiles_as_whole(trained):
-    painter = restore_model(read_checkpoint(trained("root_paired")), RootPainter, CPU)
+    painter = restore_model(read_checkpoint(trained("root_paired")), RootGeneratorModel, CPU)
     labels = draw_mask(520, np.random.default_rng(0)) // 255
     tiled = np.vstack([strip for _, strip in paint_scan(painter, labels, seed=3)])
     whole, other = to_pixels(paint_tiles(painter, np.stack([labels] * 2), [3, 4]))

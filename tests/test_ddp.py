@@ -8,7 +8,7 @@ import pytest
 import torch
 from helpers import EXPERIMENTS, PROGRAM, checkpoint, probe, results, same_weights, succeed
 
-from plantsynth.files import read_csv
+from plantsynth.common.files import read_csv
 
 
 def check_job(folder, witnessed, data, scratch):

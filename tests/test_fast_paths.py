@@ -13,9 +13,9 @@ from hydra.utils import instantiate
 from plantsynth.lightning_modules.wacgan_info import gradient_penalty
 
 from benchmarks.plain_networks import plain
-from plantsynth import hardware
 from plantsynth.api import RootGenerator, RootSegmenter, SeedlingGenerator
-from plantsynth.imaging.tiles import turned
+from plantsynth.common import hardware
+from plantsynth.data.tiles import turned
 from plantsynth.networks import wacgan
 from plantsynth.networks.attention import CBAM
 from plantsynth.networks.layers import LeakyDropout
@@ -42,7 +42,7 @@ def test_root_generators(name):
 
 
 def test_the_seedling_generator():
-    network = wacgan.SeedlingGenerator(5, 32, width=2)
+    network = wacgan.WacGANGenerator(5, 32, width=2)
     assert_same_function(network, lambda n: n(torch.randn(3, 5).double()).var())
 
 
@@ -51,7 +51,7 @@ def test_the_critic_under_the_gradient_penalty():
         real, fake = torch.randn(2, 3, 3, 32, 32).double()
         return critic(real).source.mean() + gradient_penalty(lambda x: critic(x).source, real, fake)
 
-    assert_same_function(wacgan.SeedlingCritic(3, 2, 32, width=2, dropout=0), loss_of)
+    assert_same_function(wacgan.WacGANCritic(3, 2, 32, width=2, dropout=0), loss_of)
 
 
 def test_dropout_drops_its_share_and_keeps_the_mean():

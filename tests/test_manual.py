@@ -72,7 +72,10 @@ FRAMEWORKS = ("lightning", "hydra", "omegaconf", "plantsynth.training", "plantsy
             (name, PLUGINS)
             for name in ("plantsynth", "lightning_modules", "datamodules", "callbacks")
         ),
-        *((f"plantsynth/{name}", FRAMEWORKS) for name in ("networks", "imaging", "metrics")),
+        *(
+            (f"plantsynth/{name}", FRAMEWORKS)
+            for name in ("networks", "data", "synthesis", "plots", "metrics")
+        ),
     ],
 )
 def test_layers(folder, forbidden):

@@ -8,7 +8,7 @@ from sklearn import metrics as reference
 from torchmetrics.image.fid import FrechetInceptionDistance
 from torchmetrics.image.kid import KernelInceptionDistance
 
-from plantsynth.imaging.poses import measure_pose, warp
+from plantsynth.data.poses import measure_pose, warp
 from plantsynth.metrics.confusion import confusion_matrix, macro_accuracy, segmentation_scores
 from plantsynth.metrics.correlation import axial_correlation
 from plantsynth.metrics.distances import fid, kid

@@ -5,10 +5,10 @@ from plantsynth.lightning_modules.image_pool import ImagePool
 from plantsynth.lightning_modules.optimizers import orthogonalised
 from plantsynth.lightning_modules.wacgan_info import gradient_penalty
 
-from plantsynth.errors import UserError
+from plantsynth.common.errors import UserError
 from plantsynth.networks.layers import count_parameters
 from plantsynth.networks.pretrained import Backbone
-from plantsynth.networks.wacgan import SIZES, SeedlingCritic, SeedlingGenerator
+from plantsynth.networks.wacgan import SIZES, WacGANCritic, WacGANGenerator
 from plantsynth.runs.composer import Composer
 
 PUBLISHED_COUNTS = {
@@ -69,9 +69,9 @@ def test_wacgan_has_the_authors_layers():
 
 @pytest.mark.parametrize("size", SIZES)
 def test_wacgan_at_other_sizes(size):
-    images = SeedlingGenerator(5, size, width=2)(torch.randn(2, 5))
+    images = WacGANGenerator(5, size, width=2)(torch.randn(2, 5))
     assert images.shape == (2, 3, size, size)
-    assert [head.shape for head in SeedlingCritic(4, 0, size, 2)(images)] == [(2,), (2, 4), (2, 0)]
+    assert [head.shape for head in WacGANCritic(4, 0, size, 2)(images)] == [(2,), (2, 4), (2, 0)]
 
 
 @pytest.mark.parametrize(("norm", "expected"), [("image", (0.5 * 48**0.5 - 1) ** 2), ("column", 0)])

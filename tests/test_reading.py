@@ -8,12 +8,12 @@ import pytest
 from helpers import save
 from PIL import Image
 
-from plantsynth.errors import UserError
-from plantsynth.files import read_csv, write_csv
-from plantsynth.imaging.io import read_rgb
-from plantsynth.imaging.masks import resize_labels
-from plantsynth.imaging.pairs import find_pairs
-from plantsynth.imaging.scans import load_labelled, load_masks
+from plantsynth.common.errors import UserError
+from plantsynth.common.files import read_csv, write_csv
+from plantsynth.data.images import read_rgb
+from plantsynth.data.masks import resize_labels
+from plantsynth.data.pairs import find_pairs
+from plantsynth.data.scans import load_labelled, load_masks
 
 LABELS = np.zeros((48, 64), np.uint8)
 LABELS[8:24, 16:32] = 1

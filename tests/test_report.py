@@ -7,7 +7,7 @@ import pytest
 import yaml
 from helpers import refusal, results, run, succeed
 
-from plantsynth.files import read_csv, read_json
+from plantsynth.common.files import read_csv, read_json
 from plantsynth.report.ratings import rating_sheets
 from plantsynth.report.records import find_runs
 from plantsynth.report.tables import Measure, Table

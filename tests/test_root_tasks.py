@@ -7,7 +7,7 @@ import torch
 from helpers import pixels, refusal, results, save, start, succeed, wait_for
 
 from plantsynth.api import RootGenerator, RootSegmenter, SyntheticRoots
-from plantsynth.files import read_csv, read_json
+from plantsynth.common.files import read_csv, read_json
 
 
 @pytest.fixture

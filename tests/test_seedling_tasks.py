@@ -8,16 +8,16 @@ from helpers import pixels, refusal, results, start, succeed, wait_for
 from hydra.utils import instantiate
 
 from plantsynth.api import SeedlingGenerator
-from plantsynth.files import read_csv
-from plantsynth.imaging.drawn_seedlings import write_seedling_set
-from plantsynth.imaging.poses import measure_pose, warp
-from plantsynth.imaging.tensors import to_signed
+from plantsynth.common.files import read_csv
+from plantsynth.data.poses import measure_pose, warp
+from plantsynth.data.tensors import to_signed
+from plantsynth.inference.roles import SeedlingGeneratorModel
 from plantsynth.runs.composer import Composer
+from plantsynth.synthesis.drawn_seedlings import write_seedling_set
 from plantsynth.training.evaluation import Scene, evaluate_all
-from plantsynth.training.roles import PlantSampler
 
 
-class Replay(PlantSampler):
+class Replay(SeedlingGeneratorModel):
     """Shows stored plants at random turns: any of a class, or only its first `variety`."""
 
     def __init__(self, plants, variety=None):

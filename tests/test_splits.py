@@ -7,12 +7,12 @@ from pathlib import PurePath
 import numpy as np
 import pytest
 from helpers import pixels, refusal, results, save, succeed
-from plantsynth.datamodules.folds import fold_of_groups, group_names, judge_parts, stratified_parts
 
-from plantsynth.imaging.cutout import cut_out, framed
-from plantsynth.imaging.drawn_roots import write_root_set
-from plantsynth.imaging.drawn_seedlings import SPECIES, draw_seedling
-from plantsynth.randomness import shuffled_stream
+from plantsynth.common.randomness import shuffled_stream
+from plantsynth.data.cutout import cut_out, framed
+from plantsynth.data.folds import fold_of_groups, group_names, judge_parts, stratified_parts
+from plantsynth.synthesis.drawn_roots import write_root_set
+from plantsynth.synthesis.drawn_seedlings import SPECIES, draw_seedling
 
 
 def inspect(experiment, root, out, *extra):

@@ -136,7 +136,9 @@ def test_bf16_trains_and_scores(arguments, name, tmp_path, monkeypatch):
     """Emulated where the hardware lacks it. One step's loss must agree with fp32's."""
     losses = []
     for is_bf16 in (False, True):
-        monkeypatch.setattr("plantsynth.hardware.has_bfloat16", lambda _, answer=is_bf16: answer)
+        monkeypatch.setattr(
+            "plantsynth.common.hardware.has_bfloat16", lambda _, answer=is_bf16: answer
+        )
         out = tmp_path / str(is_bf16)
         succeed(*arguments(name), "budget.steps=1", f"out={out}")
         losses += [float(row["value"]) for row in metric_rows(out) if row["name"] == "train/loss"]

@@ -1,5 +1,5 @@
 # Each pair is a range, drawn from anew for every tile.
-_target_: plantsynth.imaging.composite.Blend
+_target_: plantsynth.synthesis.compositing.Blend
 zoom: [0.4, 2.5] # varies the roots' width
 bend: 6.0 # pixels of smooth warping, which gives new shapes
 edge: [0.4, 1.2] # blur of the outline, in pixels

@@ -19,7 +19,7 @@ model:
   _target_: plantsynth.lightning_modules.wacgan_info.WacGANInfo
   generator: ${generator}
   discriminator:
-    _target_: plantsynth.networks.wacgan.SeedlingCritic
+    _target_: plantsynth.networks.wacgan.WacGANCritic
     _partial_: true
     width: ${by_preset:16,16,4}
     dropout: ${by_preset:0.5,0.0,0.5}

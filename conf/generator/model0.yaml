@@ -1,5 +1,5 @@
 # CycleGAN's own generator. The paper's other ten change its switches.
-_target_: plantsynth.networks.root_generator.RootGenerator
+_target_: plantsynth.networks.resnet_generator.ResnetGenerator
 _partial_: true
 width: ${by_preset:64,8,2}
 downsamplings: 2

@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-from plantsynth.imaging.poses import warp
+from plantsynth.data.poses import warp
 
 
 def density_and_coverage(real: Tensor, fake: Tensor, k: int = 5) -> tuple[float, float]:

@@ -5,8 +5,8 @@ from functools import cache
 import torch
 from torch import Tensor, nn
 
-from plantsynth.errors import UserError
-from plantsynth.imaging.tensors import to_bytes
+from plantsynth.common.errors import UserError
+from plantsynth.data.tensors import to_bytes
 from plantsynth.networks.pretrained import Backbone
 
 STANDARD = "fid_inception"

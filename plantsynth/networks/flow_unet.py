@@ -7,7 +7,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from plantsynth.errors import UserError
+from plantsynth.common.errors import UserError
 
 FREQUENCIES = 16
 

@@ -7,7 +7,7 @@ import timm
 import torch
 from torch import Tensor, nn
 
-from plantsynth.errors import UserError
+from plantsynth.common.errors import UserError
 
 logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
 

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from plantsynth.errors import check_choice, check_range
+from plantsynth.common.errors import check_choice, check_range
 from plantsynth.networks.layers import LeakyDropout, TransposedConv
 
 SIZES = (32, 64, 128, 256)
 
 
-class SeedlingGenerator(nn.Module):
+class WacGANGenerator(nn.Module):
     """Unpadded transposed convolutions: 1, 5, 13, 29, 61 and 128 px at the paper's size.
 
     `width` is the last hidden layer's channel count. Each halving of `size` drops one layer.
@@ -39,7 +39,7 @@ class Verdict(NamedTuple):
     codes: Tensor
 
 
-class SeedlingCritic(nn.Module):
+class WacGANCritic(nn.Module):
     """Pairs of 3×3 convolutions, one strided and one unpadded, under three linear heads."""
 
     def __init__(

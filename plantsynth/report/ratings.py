@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from plantsynth.errors import UserError
-from plantsynth.files import file_digest
-from plantsynth.listing import is_clutter
+from plantsynth.common.errors import UserError
+from plantsynth.common.files import file_digest
+from plantsynth.data.listing import is_clutter
 from plantsynth.report import published
 from plantsynth.report.records import Run, Variant, variants
 from plantsynth.report.tables import Cell, Measure, Table, summarised

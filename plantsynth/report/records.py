@@ -8,8 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from plantsynth.errors import UserError
-from plantsynth.files import read_json
+from plantsynth.common.errors import UserError
+from plantsynth.common.files import read_json
 from plantsynth.runs.folder import is_free, read_config
 from plantsynth.runs.inputs import flatten
 from plantsynth.runs.job import DONE, SKIPPED

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from plantsynth.imaging.grids import grid
-from plantsynth.imaging.io import read_rgb
+from plantsynth.data.images import read_rgb
+from plantsynth.plots.grids import grid
 from plantsynth.report import published
 from plantsynth.report.records import HELD_OUT, SYNTHETIC, Run, Variant, noted, once_each, variants
 from plantsynth.report.tables import Cell, Exhibit, Measure, Picture, Table, summarised

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from plantsynth.files import read_csv
-from plantsynth.imaging.charts import Curve, confusion_chart, filtering_chart, line_chart
-from plantsynth.imaging.io import read_rgb
+from plantsynth.common.files import read_csv
+from plantsynth.data.images import read_rgb
+from plantsynth.plots.charts import Curve, confusion_chart, filtering_chart, line_chart
 from plantsynth.report import published
 from plantsynth.report.records import Run, Variant, noted, variants
 from plantsynth.report.tables import Cell, Exhibit, Measure, Picture, Table, summarised

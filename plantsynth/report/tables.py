@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from plantsynth.files import csv_text
-from plantsynth.imaging.io import Pixels
+from plantsynth.common.files import csv_text
+from plantsynth.data.images import Pixels
 
 LATEX = str.maketrans(
     {char: f"\\{char}" for char in "&%$#_{}"}

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from plantsynth.files import read_json
+from plantsynth.common.files import read_json
 from plantsynth.metrics.intervals import Estimate, mean_interval
 from plantsynth.report.records import SYNTHETIC, Run, Variant, once_each, variants
 from plantsynth.report.tables import Measure, Table

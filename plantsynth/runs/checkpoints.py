@@ -10,8 +10,8 @@ import torch
 from hydra.utils import get_object, instantiate
 from torch import nn
 
-from plantsynth.errors import UserError
-from plantsynth.files import atomic
+from plantsynth.common.errors import UserError
+from plantsynth.common.files import atomic
 from plantsynth.runs.composer import as_node
 from plantsynth.runs.inputs import checkpoint_file
 from plantsynth.training.module import Recipe

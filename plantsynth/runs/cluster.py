@@ -9,7 +9,7 @@ from hydra.core.plugins import Plugins
 from hydra.types import HydraContext
 from omegaconf import DictConfig, open_dict
 
-from plantsynth.errors import Interrupted
+from plantsynth.common.errors import Interrupted
 from plantsynth.runs.composer import Composer, Config, Job
 from plantsynth.runs.job import DONE, FAILED, Outcome, run_job
 from plantsynth.runs.processes import Child

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from hydra.utils import get_method
 
-from plantsynth.errors import UserError
-from plantsynth.listing import list_images
-from plantsynth.progress import say
+from plantsynth.common.errors import UserError
+from plantsynth.common.progress import say
+from plantsynth.data.listing import list_images
 from plantsynth.runs.cluster import launch_with_plugin
 from plantsynth.runs.composer import Composer, Job, grouped
 from plantsynth.runs.folder import check_outside_inputs

@@ -17,7 +17,7 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from plantsynth.errors import UserError
+from plantsynth.common.errors import UserError
 from plantsynth.runs.inputs import flatten
 from plantsynth.runs.overrides import key_of, path_override
 

@@ -11,10 +11,10 @@ from typing import Any
 
 import yaml
 
-from plantsynth.errors import UserError
-from plantsynth.files import PARTIAL, write_json, write_text
-from plantsynth.listing import is_clutter
-from plantsynth.progress import is_first_rank
+from plantsynth.common.errors import UserError
+from plantsynth.common.files import PARTIAL, write_json, write_text
+from plantsynth.common.progress import is_first_rank
+from plantsynth.data.listing import is_clutter
 from plantsynth.runs.inputs import PATH_KEYS, flatten, input_digests, input_paths
 
 FORMAT = 1

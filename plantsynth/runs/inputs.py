@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from plantsynth.errors import UserError
-from plantsynth.files import file_digest, text_digest
-from plantsynth.listing import list_images
-from plantsynth.progress import threaded
+from plantsynth.common.errors import UserError
+from plantsynth.common.files import file_digest, text_digest
+from plantsynth.common.progress import threaded
+from plantsynth.data.listing import list_images
 
 CHECKPOINT_KEYS = ("checkpoint", "judge", "data.fresh.checkpoint")
 IMAGE_KEYS = ("data.root", "data.synthetic", "data.fresh.soils", "images", "masks", "soils", "test")

@@ -14,8 +14,8 @@ from typing import Any
 from hydra.errors import InstantiationException
 from hydra.utils import get_method
 
-from plantsynth.errors import Interrupted, UserError, check_count
-from plantsynth.progress import say
+from plantsynth.common.errors import Interrupted, UserError, check_count
+from plantsynth.common.progress import say
 from plantsynth.runs.composer import Config, as_node
 from plantsynth.runs.folder import RunFolder
 from plantsynth.runs.processes import run_together

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from lightning.pytorch.loggers import Logger
 
-from plantsynth.files import Row, csv_text, read_csv, write_csv, write_text
-from plantsynth.imaging.io import Pixels, write_image
+from plantsynth.common.files import Row, csv_text, read_csv, write_csv, write_text
+from plantsynth.data.images import Pixels, write_image
 from plantsynth.runs.folder import RunFolder
 from plantsynth.training.clock import Clock
 

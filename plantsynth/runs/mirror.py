@@ -8,9 +8,9 @@ from typing import Literal
 
 import wandb
 
-from plantsynth.errors import Interrupted, UserError, check_choice
-from plantsynth.files import Row, write_text
-from plantsynth.progress import say
+from plantsynth.common.errors import Interrupted, UserError, check_choice
+from plantsynth.common.files import Row, write_text
+from plantsynth.common.progress import say
 from plantsynth.runs.folder import RunFolder
 
 

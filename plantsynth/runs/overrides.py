@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hydra.core.override_parser.types import Quote, QuotedString
 
-from plantsynth.files import text_digest
+from plantsynth.common.files import text_digest
 from plantsynth.runs.folder import is_free
 from plantsynth.runs.inputs import PATH_KEYS
 

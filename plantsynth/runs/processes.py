@@ -9,7 +9,7 @@ from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from plantsynth.errors import Interrupted
+from plantsynth.common.errors import Interrupted
 
 Result = TypeVar("Result")
 

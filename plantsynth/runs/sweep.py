@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from plantsynth.errors import UserError, check_count
-from plantsynth.files import read_json, write_json
-from plantsynth.progress import say
+from plantsynth.common.errors import UserError, check_count
+from plantsynth.common.files import read_json, write_json
+from plantsynth.common.progress import say
 from plantsynth.runs.composer import Job
 from plantsynth.runs.folder import locked
 from plantsynth.runs.inputs import input_paths

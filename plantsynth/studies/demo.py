@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from plantsynth.imaging.drawn_roots import write_root_set, write_soil_set
-from plantsynth.imaging.drawn_seedlings import write_seedling_set
 from plantsynth.studies.plan import Plan
+from plantsynth.synthesis.drawn_roots import write_root_set, write_soil_set
+from plantsynth.synthesis.drawn_seedlings import write_seedling_set
 
 SEEDS = (0, 1, 2)
 
@@ -23,8 +23,8 @@ def plan_demo(plan: Plan) -> None:
 def _roots(plan: Plan, data: Path) -> None:
     """Labelled roots in loam, pictures of bare sand, and the wish to segment roots in sand."""
     labelled: dict[str, Any] = {"data.root": data / "loam"}
-    painter = plan.add("root_paired", "root_paired", labelled)
-    sources = {"checkpoint": painter, "masks": data / "loam", "soils": data / "bare-sand"}
+    generator = plan.add("root_paired", "root_paired", labelled)
+    sources = {"checkpoint": generator, "masks": data / "loam", "soils": data / "bare-sand"}
     tiles = plan.add("tiles", "expand", sources | {"count": 400})
     rendered = plan.add("rendered", "render", sources | {"masks": data / "sand"})
     for seed in SEEDS:
@@ -34,7 +34,7 @@ def _roots(plan: Plan, data: Path) -> None:
             scored = plan.add(f"in-sand/{arm}-{seed}", "evaluate", test)
     plan.add("segmented", "segment", {"checkpoint": run, "images": data / "sand"})
     plan.worth_opening |= {
-        painter / "figures/samples.png": "roots painted onto held-out masks",
+        generator / "figures/samples.png": "roots painted onto held-out masks",
         tiles / "figures/samples.png": "labelled tiles on the new soil",
         rendered / "masks/sand00-grs.jpg": "a whole mask, rendered",
         scored / "figures/predictions.png": "what the segmenter finds in the new soil",

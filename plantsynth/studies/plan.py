@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from plantsynth.errors import UserError, check_choice
+from plantsynth.common.errors import UserError, check_choice
 from plantsynth.runs.composer import Composer, Job, grouped
 from plantsynth.runs.inputs import flatten
 from plantsynth.runs.overrides import key_of, path_override

@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from plantsynth.errors import UserError
-from plantsynth.files import file_digest
-from plantsynth.imaging.pairs import sort_out
+from plantsynth.common.errors import UserError
+from plantsynth.common.files import file_digest
+from plantsynth.data.pairs import sort_out
 from plantsynth.studies.plan import Plan
 
 PARTS = ("ablation", "weights", "separation", "shadows", "augmentation", "recipe")

@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 from typing import Any
 
-from plantsynth.errors import UserError, check_choice
+from plantsynth.common.errors import UserError, check_choice
 from plantsynth.studies.plan import Plan
 
 PARTS = ("judges", "generators", "usefulness", "scarce", "guidance")

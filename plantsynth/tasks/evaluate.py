@@ -7,17 +7,17 @@ from hydra.utils import instantiate
 from lightning import Callback
 from omegaconf import DictConfig
 
-from plantsynth.errors import UserError
-from plantsynth.hardware import pick_device
-from plantsynth.progress import say
-from plantsynth.provenance import Footprint
+from plantsynth.common.errors import UserError
+from plantsynth.common.hardware import pick_device
+from plantsynth.common.progress import say
+from plantsynth.data.provenance import ImageSet
+from plantsynth.datamodules.base import SplitDataModule
 from plantsynth.runs.checkpoints import check_targets, is_trusted, read_checkpoint, restore_model
 from plantsynth.runs.composer import as_node
 from plantsynth.runs.folder import RunFolder
 from plantsynth.runs.inputs import flatten
 from plantsynth.runs.log import open_log
 from plantsynth.tasks.experiment import Experiment, callbacks_of
-from plantsynth.training.data import SplitData
 from plantsynth.training.module import Recipe
 
 SECTIONS = ("data", "callbacks", "model")
@@ -35,13 +35,15 @@ def evaluate(config: DictConfig, run: RunFolder) -> dict[str, Any]:
         if callback and not is_trusted(callback["_target_"]):  # such as a learning-rate monitor
             say(f"Left out the callback {name}, whose package is not in PLANTSYNTH_TRUST")
             stored["callbacks"][name] = None
-    check_targets([stored["data"], stored["callbacks"]], (SplitData, Callback), checkpoint["path"])
+    check_targets(
+        [stored["data"], stored["callbacks"]], (SplitDataModule, Callback), checkpoint["path"]
+    )
     _apply(run.config, stored)
 
     model = restore_model(checkpoint, Recipe, device)
     settings = as_node(stored)
     data = instantiate(settings.data, _convert_="all")
-    data.load(Footprint(checkpoint["seen"]))
+    data.load(ImageSet(checkpoint["seen"]))
     experiment = Experiment(data, model, callbacks_of(settings))
     experiment.prepare()
 

@@ -9,23 +9,23 @@ import torch
 from hydra.utils import instantiate
 from omegaconf import DictConfig
 
-from plantsynth.errors import UserError, check_choice, check_count
-from plantsynth.files import Row, write_csv
-from plantsynth.hardware import pick_device
-from plantsynth.imaging.grids import grid
-from plantsynth.imaging.io import Pixels, read_rgb, write_image
-from plantsynth.imaging.masks import mask_picture
-from plantsynth.imaging.scans import Region, load_labelled, load_masks, load_pictures
-from plantsynth.imaging.tiles import Tile
-from plantsynth.progress import bar, threaded
-from plantsynth.provenance import Footprint
-from plantsynth.root_pairs import PairMaker, Sources
+from plantsynth.common.errors import UserError, check_choice, check_count
+from plantsynth.common.files import Row, write_csv
+from plantsynth.common.hardware import pick_device
+from plantsynth.common.progress import bar, threaded
+from plantsynth.common.ranks import batches
+from plantsynth.data.images import Pixels, read_rgb, write_image
+from plantsynth.data.masks import mask_picture
+from plantsynth.data.provenance import ImageSet
+from plantsynth.data.scans import Region, load_labelled, load_masks, load_pictures
+from plantsynth.data.synthetic import MANIFEST, PROVENANCE, recipe_of
+from plantsynth.data.tiles import Tile
+from plantsynth.inference.roles import RootGeneratorModel
+from plantsynth.inference.root_pairs import PairMaker, Sources
+from plantsynth.inference.scanning import batch_size
+from plantsynth.plots.grids import grid
 from plantsynth.runs.checkpoints import read_checkpoint, restore_model
 from plantsynth.runs.folder import RunFolder
-from plantsynth.scanning import batch_size
-from plantsynth.synthetic import MANIFEST, PROVENANCE, recipe_of
-from plantsynth.training.ranks import batches
-from plantsynth.training.roles import RootPainter
 
 CHUNK = 128
 
@@ -47,21 +47,21 @@ def expand(config: DictConfig, run: RunFolder) -> dict[str, Any]:
 def pair_maker(config: DictConfig, device: torch.device) -> tuple[PairMaker, dict[str, Any]]:
     """The source of the pairs, and the record of what it was made from."""
     check_choice("part", config.part, ("train", "test", "all"))
-    checkpoint, painter, seen, held_out = None, None, [], Footprint()
+    checkpoint, generator, seen, held_out = None, None, [], ImageSet()
     tile, scale = config.tile or 256, config.scale or 1.0
     if config.checkpoint:
         checkpoint = read_checkpoint(config.checkpoint)
-        painter = restore_model(checkpoint, RootPainter, device)
-        seen, held_out = checkpoint["seen"], Footprint(checkpoint["held_out"])
-        tile, scale = config.tile or painter.tile, config.scale or painter.scale
+        generator = restore_model(checkpoint, RootGeneratorModel, device)
+        seen, held_out = checkpoint["seen"], ImageSet(checkpoint["held_out"])
+        tile, scale = config.tile or generator.tile, config.scale or generator.scale
     check_count("tile", tile, 32, 4096)
     compositor = instantiate(config.composite, _convert_="all")
-    load = load_masks if painter else load_labelled
+    load = load_masks if generator else load_labelled
     masks = _part(load(Path(config.masks), scale, config.root_colour), held_out, config.part)
     soils = load_pictures(Path(config.soils), config.soil_scale or scale, config.root_colour)
     soils = _part(soils, held_out, "all" if config.part == "test" else config.part)
     provenance = {"task": "expand", "recipe": recipe_of(checkpoint, compositor), "seen": seen}
-    return PairMaker(painter, masks, soils, compositor, tile, config.seed), provenance
+    return PairMaker(generator, masks, soils, compositor, tile, config.seed), provenance
 
 
 def _write(
@@ -95,7 +95,7 @@ def _write(
     return rows, dict(zip(names, (seconds / written).tolist(), strict=True)) if written else {}
 
 
-def _part(regions: list[Region], held_out: Footprint, part: str) -> list[Region]:
+def _part(regions: list[Region], held_out: ImageSet, part: str) -> list[Region]:
     """What the generator held out stays out, so that it can still test a segmenter."""
     pieces = [piece for region in regions for piece in region.cut_at(held_out)]
     chosen = [p for p in pieces if part == "all" or held_out.touches(p.spans()) == (part == "test")]

@@ -8,13 +8,13 @@ from hydra.utils import instantiate
 from lightning import Callback
 from omegaconf import DictConfig, OmegaConf
 
-from plantsynth import hardware
+from plantsynth.common import hardware
+from plantsynth.common.progress import say
+from plantsynth.common.randomness import derive_seed
+from plantsynth.datamodules.base import SplitDataModule
 from plantsynth.networks.layers import count_parameters
-from plantsynth.progress import say
-from plantsynth.randomness import derive_seed
 from plantsynth.runs.checkpoints import build_model, without_downloads
 from plantsynth.runs.log import RunLog
-from plantsynth.training.data import SplitData
 from plantsynth.training.evaluation import Evaluation, Scene, evaluate_all
 from plantsynth.training.module import Recipe
 
@@ -23,7 +23,7 @@ SHOWN_SCORES = ("root_dice", "miou", "kid", "kid_floor", "kid_flat", "macro_accu
 
 @dataclass
 class Experiment:
-    data: SplitData[Any]
+    data: SplitDataModule[Any]
     model: Recipe
     callbacks: list[Callback]
 
@@ -35,7 +35,7 @@ class Experiment:
         model_config: Any = OmegaConf.to_container(config.model, resolve=True)
         if not download:
             model_config = without_downloads(model_config)
-        return cls(data, build_model(model_config, data.facts()), callbacks_of(config))
+        return cls(data, build_model(model_config, data.model_arguments()), callbacks_of(config))
 
     @property
     def evaluations(self) -> list[Evaluation[Any, Any]]:

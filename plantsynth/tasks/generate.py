@@ -8,16 +8,15 @@ from typing import Any
 import torch
 from omegaconf import DictConfig
 
-from plantsynth.errors import UserError, check_choice, check_count, check_range
-from plantsynth.files import Row, read_json, write_csv, write_json
-from plantsynth.hardware import pick_device
-from plantsynth.imaging.grids import grid
-from plantsynth.imaging.io import read_rgb, write_image
-from plantsynth.imaging.tensors import to_bytes, to_signed
-from plantsynth.progress import bar
-from plantsynth.runs.checkpoints import read_checkpoint, restore_model
-from plantsynth.runs.folder import RunFolder
-from plantsynth.sampling import (
+from plantsynth.common.errors import UserError, check_choice, check_count, check_range
+from plantsynth.common.files import Row, read_json, write_csv, write_json
+from plantsynth.common.hardware import pick_device
+from plantsynth.common.progress import bar
+from plantsynth.data.images import read_rgb, write_image
+from plantsynth.data.synthetic import MANIFEST, PROVENANCE, recipe_of
+from plantsynth.data.tensors import to_bytes, to_signed
+from plantsynth.inference.roles import SeedlingGeneratorModel
+from plantsynth.inference.sampling import (
     BACKGROUNDS,
     BATCH_SIZE,
     class_batch,
@@ -25,8 +24,9 @@ from plantsynth.sampling import (
     control_columns,
     on_background,
 )
-from plantsynth.synthetic import MANIFEST, PROVENANCE, recipe_of
-from plantsynth.training.roles import PlantSampler
+from plantsynth.plots.grids import grid
+from plantsynth.runs.checkpoints import read_checkpoint, restore_model
+from plantsynth.runs.folder import RunFolder
 
 GIVE_UP_AFTER, LEAST_SHARE_KEPT = 1000, 0.005
 PROGRESS = ".progress"
@@ -41,7 +41,9 @@ def generate(config: DictConfig, run: RunFolder) -> dict[str, Any]:
         if "guidance" not in checkpoint["config"]["model"]:
             raise UserError("guidance= applies to seedling_flow checkpoints only")
         checkpoint["config"]["model"]["guidance"] = config.guidance
-    model = restore_model(checkpoint, PlantSampler, pick_device(config.trainer.accelerator))
+    model = restore_model(
+        checkpoint, SeedlingGeneratorModel, pick_device(config.trainer.accelerator)
+    )
     control_columns(model, config.controls)
 
     run.begin()
@@ -79,7 +81,7 @@ def generate(config: DictConfig, run: RunFolder) -> dict[str, Any]:
 
 
 def _batch(
-    model: PlantSampler, config: DictConfig, out: Path, label: int, batch: int, kept: int
+    model: SeedlingGeneratorModel, config: DictConfig, out: Path, label: int, batch: int, kept: int
 ) -> list[Row]:
     """Writes the samples of one batch that pass. A note of them lets a resumed job skip it."""
     note = out / PROGRESS / f"{label}-{batch}.json"

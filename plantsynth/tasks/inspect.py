@@ -5,8 +5,8 @@ from typing import Any
 import yaml
 from omegaconf import DictConfig
 
-from plantsynth.imaging.io import write_image
-from plantsynth.progress import say
+from plantsynth.common.progress import say
+from plantsynth.data.images import write_image
 from plantsynth.runs.folder import RunFolder
 from plantsynth.tasks.experiment import Experiment
 

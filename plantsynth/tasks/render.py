@@ -6,23 +6,23 @@ from typing import Any
 from hydra.utils import instantiate
 from omegaconf import DictConfig
 
-from plantsynth.errors import check_choice
-from plantsynth.hardware import pick_device
-from plantsynth.imaging.io import write_image
-from plantsynth.imaging.scans import load_masks, load_pictures, release_scans
-from plantsynth.listing import output_stems
-from plantsynth.progress import bar
-from plantsynth.randomness import derive_seed, numpy_rng
-from plantsynth.rendering import lay_on_soil, transparent_roots
+from plantsynth.common.errors import check_choice
+from plantsynth.common.hardware import pick_device
+from plantsynth.common.progress import bar
+from plantsynth.common.randomness import derive_seed, numpy_rng
+from plantsynth.data.images import write_image
+from plantsynth.data.listing import output_stems
+from plantsynth.data.scans import load_masks, load_pictures, release_scans
+from plantsynth.inference.rendering import lay_on_soil, transparent_roots
+from plantsynth.inference.roles import RootGeneratorModel
 from plantsynth.runs.checkpoints import read_checkpoint, restore_model
 from plantsynth.runs.folder import RunFolder
-from plantsynth.training.roles import RootPainter
 
 
 def render(config: DictConfig, run: RunFolder) -> dict[str, Any]:
     check_choice("grs_format", config.grs_format, ("jpg", "png"))
     device = pick_device(config.trainer.accelerator)
-    painter = restore_model(read_checkpoint(config.checkpoint), RootPainter, device)
+    generator = restore_model(read_checkpoint(config.checkpoint), RootGeneratorModel, device)
     paste = instantiate(config.composite)
     masks = load_masks(Path(config.masks), root_colour=config.root_colour)
     soils = load_pictures(Path(config.soils), config.soil_scale, config.root_colour)
@@ -34,7 +34,7 @@ def render(config: DictConfig, run: RunFolder) -> dict[str, Any]:
         if grt.exists() and grs.exists():
             continue
         seed = derive_seed("render", config.seed, mask.layer.digest)
-        picture = transparent_roots(painter, mask.labels(), paste, seed, config.scale)
+        picture = transparent_roots(generator, mask.labels(), paste, seed, config.scale)
         release_scans()
         write_image(grt, picture)
         lay_on_soil(picture, soils, paste, numpy_rng(seed))

@@ -10,9 +10,9 @@ import jinja2
 from omegaconf import DictConfig
 from PIL import Image
 
-from plantsynth.files import write_text
-from plantsynth.imaging.io import Pixels, read_rgb, write_image
-from plantsynth.progress import say
+from plantsynth.common.files import write_text
+from plantsynth.common.progress import say
+from plantsynth.data.images import Pixels, read_rgb, write_image
 from plantsynth.report.ratings import CRITERIA, rating_sheets, ratings_table
 from plantsynth.report.records import find_runs, noted
 from plantsynth.report.roots import root_exhibits

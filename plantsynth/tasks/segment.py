@@ -5,24 +5,24 @@ from typing import Any
 
 from omegaconf import DictConfig
 
-from plantsynth.errors import check_choice
-from plantsynth.hardware import pick_device
-from plantsynth.imaging.io import check_readable, read_rgb, write_image
-from plantsynth.imaging.masks import mask_picture
-from plantsynth.imaging.pairs import sort_out
-from plantsynth.listing import output_stems
-from plantsynth.progress import bar
+from plantsynth.common.errors import check_choice
+from plantsynth.common.hardware import pick_device
+from plantsynth.common.progress import bar
+from plantsynth.data.images import check_readable, read_rgb, write_image
+from plantsynth.data.listing import output_stems
+from plantsynth.data.masks import mask_picture
+from plantsynth.data.pairs import sort_out
+from plantsynth.inference.roles import SegmenterModel
+from plantsynth.inference.scanning import check_tiling, find_roots
 from plantsynth.runs.checkpoints import read_checkpoint, restore_model
 from plantsynth.runs.folder import RunFolder
-from plantsynth.scanning import check_tiling, find_roots
-from plantsynth.training.roles import Segmenter
 
 
 def segment(config: DictConfig, run: RunFolder) -> dict[str, Any]:
     check_choice("root_colour", config.root_colour, ("white", "black"))
     check_tiling(config.tile, config.overlap)
     device = pick_device(config.trainer.accelerator)
-    segmenter = restore_model(read_checkpoint(config.checkpoint), Segmenter, device)
+    segmenter = restore_model(read_checkpoint(config.checkpoint), SegmenterModel, device)
     root = Path(config.images)
     images, masks = sort_out(root)
     files = images or masks

@@ -13,9 +13,9 @@ from lightning.fabric.plugins.environments.torchelastic import TorchElasticEnvir
 from lightning.pytorch.strategies import DDPStrategy
 from omegaconf import DictConfig
 
-from plantsynth import hardware
-from plantsynth.errors import UserError, check_choice, check_count, check_range
-from plantsynth.progress import say
+from plantsynth.common import hardware
+from plantsynth.common.errors import UserError, check_choice, check_count, check_range
+from plantsynth.common.progress import say
 from plantsynth.runs.checkpoints import read_checkpoint
 from plantsynth.runs.folder import RunFolder
 from plantsynth.runs.log import RunLog, open_log
@@ -41,7 +41,7 @@ def train(config: DictConfig, run: RunFolder) -> dict[str, Any]:
     experiment.prepare()
     header = {
         "config": run.config,
-        "facts": data.facts(),
+        "facts": data.model_arguments(),
         "data": data.summary(),
         "seen": data.seen().strings(),
         "held_out": data.held_out().strings(),

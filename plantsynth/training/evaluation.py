@@ -7,8 +7,8 @@ from typing import Any, Generic, TypeVar, cast
 
 from lightning import Callback, LightningModule, Trainer
 
+from plantsynth.datamodules.base import SplitDataModule
 from plantsynth.runs.log import RunLog
-from plantsynth.training.data import SplitData
 from plantsynth.training.module import Recipe
 
 Model = TypeVar("Model", bound=Recipe)
@@ -20,7 +20,7 @@ class Scene(Generic[Model, Part]):
     """What one round of scoring works on. The rounds before the `final` one may be cheaper."""
 
     model: Model
-    data: SplitData[Part]
+    data: SplitDataModule[Part]
     log: RunLog
     final: bool
     notes: dict[str, Any] = field(default_factory=dict)  # how the scores were measured
@@ -30,7 +30,7 @@ class Scene(Generic[Model, Part]):
 class Evaluation(Callback, ABC, Generic[Model, Part]):
     """Runs on every rank, at the end of each round of training and on the finished model."""
 
-    def prepare(self, model: Model, data: SplitData[Part]) -> None:
+    def prepare(self, model: Model, data: SplitDataModule[Part]) -> None:
         """Loads and checks what `evaluate` needs, so that a mistake shows before training."""
 
     @abstractmethod

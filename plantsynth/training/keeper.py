@@ -10,12 +10,12 @@ import torch
 from lightning import Callback, LightningModule, Trainer
 from torch import Tensor
 
-from plantsynth.errors import Interrupted, UserError
+from plantsynth.common.errors import Interrupted, UserError
+from plantsynth.common.ranks import averaged, largest, share_buffers
 from plantsynth.runs.checkpoints import write_checkpoint
 from plantsynth.runs.folder import RunFolder
 from plantsynth.runs.log import RunLog
 from plantsynth.training.module import Recipe
-from plantsynth.training.ranks import averaged, largest, share_buffers
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 

@@ -9,7 +9,7 @@ import torch
 from lightning import LightningModule
 from torch import Tensor, nn
 
-from plantsynth.errors import check_count
+from plantsynth.common.errors import check_count
 from plantsynth.training.clock import Clock
 
 Batch = dict[str, Tensor]

@@ -7,10 +7,10 @@ from typing import Any, cast
 import torch
 from lightning import Callback, LightningModule, Trainer
 
-from plantsynth.progress import bar, say
-from plantsynth.randomness import derive_seed
+from plantsynth.common.progress import bar, say
+from plantsynth.common.randomness import derive_seed
+from plantsynth.common.ranks import largest
 from plantsynth.training.module import Recipe
-from plantsynth.training.ranks import largest
 
 ESTIMATE_AFTER_SECONDS = 10
 

@@ -1,0 +1,1 @@
+"""Errors, files, progress, devices and seeds, as every other folder uses them."""

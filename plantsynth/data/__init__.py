@@ -1,0 +1,1 @@
+"""A user's files: finding, pairing, decoding, identity, provenance and splits."""

@@ -1,0 +1,82 @@
+"""Who goes where: k-fold by group for roots, and leave-p-out by class for seedlings."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from itertools import combinations
+from pathlib import PurePath
+
+from plantsynth.common.errors import UserError, check_count
+from plantsynth.common.files import text_digest
+
+# Minirhizotron cameras name their files ..._T<tube>_L<location>_<date>...
+TUBE, LOCATION = r"_(T\d+)_L\d+_", r"_(T\d+_L\d+)_"
+
+
+def group_names(files: Sequence[PurePath], group: str, folds: int) -> tuple[list[str], str]:
+    """Each file's group, and in words what was grouped by. `group` is auto, image or a pattern."""
+    if group == "auto":
+        for pattern, meaning in ((TUBE, "tube"), (LOCATION, "tube and location")):
+            found = [re.search(pattern, file.name) for file in files]
+            names = [m[1] if m else str(file) for m, file in zip(found, files, strict=True)]
+            if any(found) and (len(set(names)) >= folds or pattern == LOCATION):
+                return names, meaning
+    if group in ("auto", "image"):
+        return [str(file) for file in files], "image"
+    try:
+        matches = [re.search(group, file.name) for file in files]
+    except re.error as error:
+        raise UserError(f"data.group={group} is not a regular expression: {error}") from error
+    names = []
+    for file, match in zip(files, matches, strict=True):
+        if match is None:
+            raise UserError(f"data.group={group} does not match {file.name}")
+        names.append("_".join(filter(None, match.groups())) or match[0])
+    return names, group
+
+
+def fold_of_groups(groups: Sequence[str], folds: int, seed: int) -> dict[str, int]:
+    """The largest group goes first, each to the fold that has the fewest images so far."""
+    sizes = Counter(groups)
+    if len(sizes) < folds:
+        raise UserError(
+            f"{len(sizes)} group(s) of images cannot fill {folds} folds; lower data.folds, "
+            "or cut each image into bands with data.group=region"
+        )
+    filled, assigned = [0] * folds, {}
+    for name in sorted(sizes, key=lambda name: (-sizes[name], text_digest(seed, name))):
+        assigned[name] = fold = filled.index(min(filled))
+        filled[fold] += sizes[name]
+    return assigned
+
+
+def stratified_parts(
+    labels: Sequence[int], identities: Sequence[str], parts: int, seed: int
+) -> list[int]:
+    """Deals each class out evenly. Images with one identity stay together, even across classes."""
+    members = defaultdict(list)
+    for index, identity in enumerate(identities):
+        members[identity].append(index)
+    assigned = [0] * len(labels)
+    by_class: Counter[tuple[int, int]] = Counter()
+    overall: Counter[int] = Counter()
+    for identity in sorted(members, key=lambda name: text_digest(seed, name)):
+        label = labels[members[identity][0]]
+        part = min(range(parts), key=lambda p: (by_class[label, p], overall[p]))
+        for index in members[identity]:
+            assigned[index] = part
+            by_class[labels[index], part] += 1
+            overall[part] += 1
+    return assigned
+
+
+def judge_parts(parts: int, left_out: float, split: int) -> tuple[int, ...]:
+    """The parts that train the judge in one split. The rest test it, and train the generator."""
+    check_count("data.parts", parts, 2, 12)
+    count = parts * (1 - left_out)
+    if abs(count - round(count)) > 0.01 or not 0 < round(count) < parts:
+        example = round(parts // 2 / parts, 3)
+        raise UserError(f"data.left_out={left_out} must be whole parts of {parts}, like {example}")
+    splits = list(combinations(range(parts), round(count)))
+    check_count("split", split, 0, len(splits) - 1)
+    return splits[split]

@@ -1,0 +1,40 @@
+"""Augmentation of a whole batch of plants at once, on the training device."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+from plantsynth.common.randomness import torch_rng
+from plantsynth.data.poses import signed, warp_light
+from plantsynth.data.tensors import to_signed
+
+
+def draw_changes(count: int, *key: object) -> Tensor:
+    """For each image the numbers, from −1 to 1, that `augmented` turns into its changes."""
+    return torch.rand(count, 11, generator=torch_rng("changes", *key)) * 2 - 1
+
+
+def augmented(pixels: Tensor, changes: Tensor, kind: str, size: int) -> Tensor:
+    """`turns` is the paper's pad, rotate, crop and resize, as one warp.
+
+    `strong` adds mirroring, zoom, shift, colour and loss of resolution. `none` resizes nothing.
+    """
+    if kind == "none":
+        return to_signed(pixels)
+    images, angles = pixels.permute(0, 3, 1, 2).float(), changes[:, 0] * math.pi
+    if kind == "turns":
+        return signed(warp_light(images, angles, size=size).div_(127.5))
+
+    def each(column: int | slice) -> Tensor:
+        return changes[:, column].reshape(len(changes), -1, 1, 1)
+
+    zooms = (0.2 * changes[:, 2] - 0.05).exp()
+    shifts, mirrored = 0.08 * changes[:, 3:5], changes[:, 1] < 0
+    light = warp_light(images, angles, zooms, shifts, size, mirrored=mirrored) / 127.5
+    grey = light.mean(1, keepdim=True)
+    light = (grey + (light - grey) * (1 + 0.2 * each(5))) * (
+        0.25 * each(6) + 0.05 * each(slice(7, 10))
+    ).exp()
+    coarse = nn.functional.interpolate(nn.functional.avg_pool2d(light, 2), size, mode="bilinear")
+    return signed(torch.where(each(10) > 0.6, coarse, light))

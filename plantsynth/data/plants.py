@@ -1,0 +1,67 @@
+"""A labelled set of plants on black."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from plantsynth.data.images import Pixels
+from plantsynth.data.poses import warp
+from plantsynth.data.provenance import Span
+from plantsynth.data.tensors import to_signed
+
+Indices = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Plants:
+    """A selection, `chosen`, from arrays that all selections share."""
+
+    pixels: Pixels  # somewhat larger than `size`, so that turning them does not blur
+    all_labels: Indices
+    files: list[str]
+    digests: list[str]
+    classes: list[str]
+    size: int
+    chosen: Indices
+
+    def __len__(self) -> int:
+        return len(self.chosen)
+
+    def __getitem__(self, rows: slice | Indices | list[int]) -> Self:
+        return replace(self, chosen=self.chosen[rows])
+
+    @property
+    def labels(self) -> Indices:
+        return self.all_labels[self.chosen]
+
+    def counts(self) -> list[int]:
+        return np.bincount(self.labels, minlength=len(self.classes)).tolist()
+
+    def by_class(self) -> list[Self]:
+        return [self[np.flatnonzero(self.labels == label)] for label in range(len(self.classes))]
+
+    def at_most(self, each: int) -> Self:
+        """The first `each` of every class."""
+        return replace(self, chosen=np.concatenate([p.chosen[:each] for p in self.by_class()]))
+
+    def balanced(self, each: int) -> Self:
+        """The first `each` of every class, with the classes taking turns."""
+        rows = np.stack([plants.chosen[:each] for plants in self.by_class()], axis=1)
+        return replace(self, chosen=rows.flatten())
+
+    def images(self, rows: slice = slice(None)) -> Tensor:
+        """Each at a fixed turn of its own, as a generator that trained on them would draw it."""
+        chosen = self.chosen[rows]
+        angles = torch.tensor([int(self.digests[i][:4], 16) * 2 * math.pi / 16**4 for i in chosen])
+        return warp(to_signed(self.pixels[chosen]), angles, size=self.size)
+
+    def spans(self) -> list[Span]:
+        return [Span(self.digests[index]) for index in self.chosen]
+
+    def names(self) -> list[str]:
+        return sorted(self.files[index] for index in self.chosen)

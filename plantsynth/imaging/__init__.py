@@ -1,1 +1,0 @@
-"""Reading, cutting, composing and writing pictures."""

@@ -1,0 +1,1 @@
+"""A trained model applied: tiling, stitching, sampling and rendering."""

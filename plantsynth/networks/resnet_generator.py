@@ -1,0 +1,111 @@
+"""CycleGAN's generator with the root paper's switches, which give its eleven variants."""
+
+from itertools import chain
+
+import torch
+from torch import Tensor, nn
+
+from plantsynth.common.errors import check_count
+from plantsynth.networks.attention import CBAM
+from plantsynth.networks.layers import InstanceNorm, ReflectedConv, TransposedConv, init_normal
+from plantsynth.networks.repetition import add_repeatedly
+
+
+class ResnetGenerator(nn.Module):
+    """An encoder, residual steps and a decoder, from one RGB image to another."""
+
+    def __init__(
+        self,
+        width: int = 64,
+        downsamplings: int = 2,
+        skips: bool = False,
+        pixel_shuffle: bool = False,
+        atrous: bool = False,
+        shared_block: bool = False,
+        residual_steps: int = 9,
+        leak: float = 0.0,
+        fewest_channels: int = 4,
+    ) -> None:
+        super().__init__()
+        check_count("generator.width", width)
+        check_count("generator.downsamplings", downsamplings, 1, 6)
+        widths = [width * 2**level for level in range(downsamplings + 1)]
+        self.stride = 2**downsamplings
+        # Reflection needs a map that is wider than the padding.
+        self.smallest_input = self.stride * (6 if atrous else 2)
+        self.residual_steps = residual_steps
+
+        self.stem = _normed(ReflectedConv(3, width, 7))
+        self.downs = nn.ModuleList(
+            _normed(nn.Conv2d(narrow, 2 * narrow, 3, 2, 1)) for narrow in widths[:-1]
+        )
+        channels = widths[-1]
+        self.blocks = nn.ModuleList(
+            _atrous_block(channels) if atrous else _plain_block(channels, leak)
+            for _ in range(1 if shared_block else residual_steps)
+        )
+        self.ups = nn.ModuleList()
+        for skip_channels in reversed(widths[:-1]):
+            up = Upsampling(channels, skip_channels if skips else 0, pixel_shuffle, fewest_channels)
+            self.ups.append(up)
+            channels = up.out_channels
+        self.head = nn.Sequential(ReflectedConv(channels, 3, 7), nn.Tanh())
+        init_normal(self)
+
+    def forward(self, image: Tensor) -> Tensor:
+        x = self.stem(image)
+        encoded = []
+        for down in self.downs:
+            encoded.append(x)
+            x = down(x)
+        if len(self.blocks) == 1:
+            x = add_repeatedly(self.blocks[0], x, self.residual_steps)
+        else:
+            for block in self.blocks:
+                x = x + block(x)
+        for up in self.ups:
+            x = up(x, encoded.pop())
+        return self.head(x)
+
+
+class Upsampling(nn.Module):
+    """Doubles the size, and joins the encoder's map through CBAM if `skip_channels` is set."""
+
+    def __init__(self, channels: int, skip_channels: int, pixel_shuffle: bool, fewest: int) -> None:
+        super().__init__()
+        out = self.out_channels = max(channels // (4 if pixel_shuffle else 2), fewest)
+        enlarge: nn.Module
+        if not pixel_shuffle:
+            enlarge = TransposedConv(channels, out, 3, 2, 1, output_padding=1)
+        elif channels == 4 * out:
+            enlarge = nn.PixelShuffle(2)
+        else:  # only narrower than the paper's, where too few channels would be left for colour
+            enlarge = nn.Sequential(nn.Conv2d(channels, 4 * out, 1), nn.PixelShuffle(2))
+        self.enlarge = _normed(enlarge)
+        self.attend = CBAM(skip_channels) if skip_channels else None
+        self.join = nn.Conv2d(out + skip_channels, out, 1) if skip_channels else None
+
+    def forward(self, x: Tensor, skip: Tensor) -> Tensor:
+        x = self.enlarge(x)
+        if self.attend is None or self.join is None:
+            return x
+        return self.join(torch.cat([self.attend(skip), x], dim=1))
+
+
+def _plain_block(channels: int, leak: float) -> nn.Module:
+    return nn.Sequential(
+        ReflectedConv(channels, channels, 3),
+        InstanceNorm(),
+        nn.LeakyReLU(leak),
+        ReflectedConv(channels, channels, 3),
+        InstanceNorm(),
+    )
+
+
+def _atrous_block(channels: int) -> nn.Module:
+    stages = (_normed(ReflectedConv(channels, channels, 3, dilation=rate)) for rate in (1, 2, 5))
+    return nn.Sequential(*chain.from_iterable(stages))
+
+
+def _normed(layer: nn.Module) -> nn.Sequential:
+    return nn.Sequential(layer, InstanceNorm(), nn.ReLU(inplace=True))

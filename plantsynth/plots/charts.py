@@ -1,0 +1,74 @@
+"""Plots, as pictures. Callbacks and reports draw the same ones."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from plantsynth.data.images import Pixels
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Curve = Sequence[Mapping[str, float]]
+MOST_LABELLED_CLASSES = 25
+
+
+def confusion_chart(counts: NDArray[Any], names: Sequence[str], title: str) -> Pixels:
+    """Each row as percentages of its true class."""
+    shares = 100 * counts / counts.sum(1, keepdims=True).clip(min=1)
+    side = min(12, 3 + 0.4 * len(names))
+    figure = _figure(side + 0.6, side)
+    axes = figure.subplots()
+    axes.imshow(shares, cmap="Blues", vmin=0, vmax=100)
+    axes.set(xlabel="recognised as (%)", ylabel="true or intended", title=title)
+    if len(names) <= MOST_LABELLED_CLASSES:
+        places = range(len(names))
+        axes.set_xticks(places, names, rotation=45, ha="right", parse_math=False)
+        axes.set_yticks(places, names, parse_math=False)
+        for (row, column), share in np.ndenumerate(shares):
+            colour = "white" if share > 55 else "black"
+            axes.text(column, row, f"{share:.1f}", ha="center", va="center", color=colour, size=8)
+    return _pixels(figure)
+
+
+def filtering_chart(curves: Mapping[str, Sequence[Curve]]) -> Pixels:
+    """For each name the mean of its curves, with their range shaded."""
+    figure = _figure(9, 3.6)
+    panels = {"accuracy": "judge's macro accuracy (%)", "kept": "samples kept (%)"}
+    for axes, (column, label) in zip(figure.subplots(1, 2), panels.items(), strict=True):
+        for name, runs in curves.items():
+            thresholds = [point["threshold"] for point in runs[0]]
+            values = 100 * np.ma.masked_invalid([[point[column] for point in run] for run in runs])
+            axes.plot(thresholds, values.mean(0), marker=".", label=name)
+            axes.fill_between(thresholds, values.min(0), values.max(0), alpha=0.15)
+        axes.set(xlabel="least confidence kept", ylabel=label, xlim=(0, 1), ylim=(0, 102))
+        axes.grid(alpha=0.3)
+    figure.axes[1].legend(loc="best")
+    return _pixels(figure)
+
+
+def line_chart(x: Sequence[float], lines: Mapping[str, Sequence[float]], x_label: str) -> Pixels:
+    figure = _figure(6.5, 4)
+    axes = figure.subplots()
+    for name, values in lines.items():
+        axes.plot(x, values, marker="o", label=name)
+    axes.set_xlabel(x_label)
+    axes.grid(alpha=0.3)
+    axes.legend()
+    return _pixels(figure)
+
+
+def _figure(width: float, height: float) -> "Figure":
+    from matplotlib.figure import Figure  # slow to import, and most commands draw no chart
+
+    return Figure((width, height), dpi=110, layout="constrained")
+
+
+def _pixels(figure: "Figure") -> Pixels:
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    return np.asarray(canvas.buffer_rgba())[..., :3].copy()

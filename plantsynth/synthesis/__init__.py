@@ -1,0 +1,1 @@
+"""Drawn roots and seedlings, soils, separation and compositing."""
