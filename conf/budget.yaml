@@ -4,4 +4,4 @@ budget:
   epochs: null
   minutes: null
   default: {steps: null, epochs: null}
-  rounds: ${by_preset:20,4,2} # how often the model is scored and saved
+  rounds: 20 # how often the model is scored and saved

@@ -1,14 +1,18 @@
+# Each entry overrides those above it, and the command line overrides them all.
 defaults:
   - _self_
-  - preset: paper
   - trainer: default
   - logger: wandb
   - task: train
   - data: null
   - generator: null
   - callbacks: null
+  - procedure: none
+  - study: none
+  - optional preset/procedure: null
+  - optional preset/study: null
+  - preset: paper
   - experiment: null
-  - study: null
 
 out: null # runs/<the overrides>
 seed: 0

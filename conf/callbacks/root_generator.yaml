@@ -4,6 +4,6 @@ samples:
 fid_kid:
   _target_: plantsynth.callbacks.fid_kid.RootFidKid
   extractor: ${extractor}
-  count: ${by_preset:1000,400,12} # at most
+  count: 1000 # at most
 rating_sheet:
   _target_: plantsynth.callbacks.rating_sheet.RatingSheet

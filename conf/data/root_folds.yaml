@@ -1,5 +1,5 @@
 root: ???
-tile: ${by_preset:256,96,96}
+tile: 256
 scale: 1.0 # applied to images and masks before tiling
 group: auto # or image, region, or a regular expression on the file name
 folds: 5

@@ -6,7 +6,7 @@ defaults:
 _target_: plantsynth.datamodules.root_tiles.RootTiles
 augment: strong # colour and scale besides turns; or `turns` alone
 zoom: [0.6, 1.67] # the range of scales in `strong`
-rooted_share: ${by_preset:null,0.7,0.7} # of real tiles, chosen to hold a root; null takes all alike
+rooted_share: null # of real tiles, chosen to hold a root; null takes all alike
 synthetic: null # a folder from task=expand
 synthetic_share: 0.15 # of each batch; null pools a folder's tiles with the real ones
 fresh: # synthetic tiles composed during training, from the training masks

@@ -1,7 +1,7 @@
 _target_: plantsynth.datamodules.seedlings.Seedlings
 root: ???
 trains: generator # on the parts that test the same split's judge
-size: ${by_preset:128,64,32}
+size: 128
 background: remove # or keep
 framing: auto # fit, or true_size within 400 px
 parts: 4

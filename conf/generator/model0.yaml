@@ -1,12 +1,12 @@
 # CycleGAN's own generator. The paper's other ten change its switches.
 _target_: plantsynth.networks.resnet_generator.ResnetGenerator
 _partial_: true
-width: ${by_preset:64,8,2}
+width: 64
 downsamplings: 2
 skips: false # each through CBAM
 pixel_shuffle: false
 atrous: false
 shared_block: false # one set of weights for all the residual steps
-residual_steps: ${by_preset:9,2,2}
+residual_steps: 9
 leak: 0.0 # of the residual block's ReLU
-fewest_channels: ${by_preset:4,16,4} # in the decoder; a bare pixel shuffle divides them by four
+fewest_channels: 4 # in the decoder; a bare pixel shuffle divides them by four

@@ -1,3 +1,3 @@
 _target_: plantsynth.networks.paired_generator.PairedGenerator
 _partial_: true
-width: ${by_preset:48,32,8}
+width: 48

@@ -1,3 +1,3 @@
 _target_: plantsynth.networks.wacgan.WacGANGenerator
 _partial_: true
-width: ${by_preset:64,32,4}
+width: 64

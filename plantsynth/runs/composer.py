@@ -22,18 +22,7 @@ from plantsynth.runs.inputs import flatten
 from plantsynth.runs.overrides import key_of, path_override
 
 Config = dict[str, Any]
-PRESETS = ("paper", "cpu", "tiny")
 LABELLED_GROUPS = ("experiment", "generator", "preset")
-
-
-def _by_preset(*values: Any, _root_: DictConfig) -> Any:
-    return dict(zip(PRESETS, values, strict=True))[_root_.preset.name]
-
-
-def register_resolvers() -> None:
-    """`${by_preset:64,16,4}` is 64 at `paper`, 16 at `cpu` and 4 at `tiny`."""
-    setup_globals()
-    OmegaConf.register_new_resolver("by_preset", _by_preset, replace=True)
 
 
 def as_node(config: Config) -> DictConfig:
@@ -67,7 +56,7 @@ def grouped(command: Job) -> list[str]:
 
 class Composer:
     def __init__(self, config_dir: Path | None = None) -> None:
-        register_resolvers()
+        setup_globals()
         search_path = create_config_search_path("pkg://plantsynth.conf")
         if config_dir is not None:
             if not config_dir.is_dir():

@@ -1,0 +1,4 @@
+# @package _global_
+study:
+  synthetic_tiles: 2000
+  test_tiles: 200

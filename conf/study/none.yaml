@@ -1,0 +1,1 @@
+# For commands that are not a study.
