@@ -8,11 +8,11 @@ defaults:
   - generator: null
   - callbacks: null
   - procedure: none
-  - study: none
   - optional preset/procedure: null
-  - optional preset/study: null
+  - optional preset/study: paper/${study}
   - preset: paper
   - experiment: null
+  - study: none
 
 out: null # runs/<the overrides>
 seed: 0

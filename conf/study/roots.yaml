@@ -16,8 +16,6 @@ study:
   generators:
     [model0, model1, model2, model3, model4, model5, model6, model7, at_model1, at_model3, at_model4]
   opacities: [0, 0.1, 0.25, 0.5, 0.75, 0.9]
-  synthetic_tiles: 22000
-  test_tiles: 2227
   soil_scale: null # as data.scale
   test_scale: null # as data.scale
   jobs: {} # overrides for one experiment or task, as in study.jobs.unet.budget.steps=500

@@ -12,7 +12,6 @@ study:
   splits: null # all of them
   generators: [wacgan, wacgan_info, seedling_flow]
   useful_generator: seedling_flow # whose samples the classifiers train on
-  samples_per_class: 2000
   scarce_per_class: 20
   guidances: [1.0, 1.25, 1.5, 2.0, 3.0]
   jobs: {} # overrides for one experiment or task, as in study.jobs.judge.budget.steps=500

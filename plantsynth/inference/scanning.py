@@ -43,8 +43,8 @@ def paint_scan(
 ) -> Iterator[tuple[slice, Pixels]]:
     """Strips of roots on black. Tiles are laid only where there are roots.
 
-    Instance norm gives each tile a tone of its own, so such tiles are cross-faded. A generator with a
-    `reach` agrees with itself inside that margin, and needs no fading.
+    Instance norm gives each tile a tone of its own, so such tiles are cross-faded. A generator
+    with a `reach` agrees with itself inside that margin, and needs no fading.
     """
     height, width = labels.shape
     size, overlap, margin = generator.tile, min(PAINTER_OVERLAP, generator.tile // 4), 0
