@@ -15,6 +15,7 @@ from plantsynth.data.provenance import ImageSet
 from plantsynth.data.scans import Region, load_labelled
 from plantsynth.data.synthetic import is_synthetic
 from plantsynth.data.tiles import Tile, rooted_tiles, soil_colour, spread
+from plantsynth.data.validation import split_regions
 from plantsynth.plots.grids import grid
 
 from .base import SplitDataModule
@@ -31,6 +32,7 @@ class RootFolds(SplitDataModule[list[Region]], ABC):
         split_seed: int,
         train_share: float,
         root_colour: str,
+        val_share: float = 0.1,
         **common: Any,
     ) -> None:
         super().__init__(**common)
@@ -40,7 +42,8 @@ class RootFolds(SplitDataModule[list[Region]], ABC):
         check_range("data.train_share", train_share, 0.001, 1)
         self.tile, self.scale, self.root_colour = tile, scale, root_colour
         self.group, self.folds, self.fold, self.split_seed = str(group), folds, fold, split_seed
-        self.train_share = train_share
+        check_range("data.val_share", val_share, 0, 0.5)
+        self.train_share, self.val_share = train_share, val_share
 
     def load(self, trained_on: ImageSet | None = None) -> None:
         if is_synthetic(self.root):
@@ -60,8 +63,10 @@ class RootFolds(SplitDataModule[list[Region]], ABC):
             tested = {name for _, name in grouped} - used
             if not tested:
                 raise UserError(f"the model trained on every {self.grouped_by} in {self.root}")
-        self.group_of = dict(grouped)
-        self.train = self._shrunk([region for region, name in grouped if name not in tested])
+        self._grouped_regions = grouped
+        side = self._shrunk([region for region, name in grouped if name not in tested])
+        share = self.val_share if trained_on is None else 0
+        self.train, self.val = split_regions(side, self.group_of, share, self.split_seed)
         self.test = [region for region, name in grouped if name in tested]
         if trained_on is None and not self.rooted:
             raise UserError(f"the training masks in {self.root} show no roots")
@@ -86,6 +91,13 @@ class RootFolds(SplitDataModule[list[Region]], ABC):
         names, self.grouped_by = group_names(files, self.group, self.folds)
         return list(zip(images, names, strict=True))
 
+    def group_of(self, part: Region) -> str:
+        return next(
+            name
+            for region, name in self._grouped_regions
+            if region.layer == part.layer and region.top <= part.top < region.bottom
+        )
+
     def _shrunk(self, regions: list[Region]) -> list[Region]:
         """Fewer whole regions, as for someone who has labelled fewer."""
         order = numpy_rng("share", self.split_seed).permutation(len(regions))
@@ -106,8 +118,9 @@ class RootFolds(SplitDataModule[list[Region]], ABC):
             "images": len(self.images),
             "root_share": float(np.average([mask.root_share for mask in masks], weights=areas)),
             "grouped_by": self.grouped_by,
-            "groups": len(set(self.group_of.values())),
+            "groups": len({name for _, name in self._grouped_regions}),
             "train_regions": len(self.train),
+            "val_regions": len(self.val),
             "test_regions": len(self.test),
             "train_tiles_with_root": len(self.rooted),
         }
@@ -118,18 +131,18 @@ class RootFolds(SplitDataModule[list[Region]], ABC):
                 {
                     "file": region.layer.path.relative_to(self.root).as_posix(),
                     "rows": [region.top, region.bottom],
-                    "group": self.group_of[region],
+                    "group": self.group_of(region),
                 }
                 for region in part
             ]
 
-        return {"train": listed(self.train), "test": listed(self.test)}
+        return {"train": listed(self.train), "val": listed(self.val), "test": listed(self.test)}
 
     def test_items(self) -> list[dict[str, str]]:
         return [{"image": each["file"], "group": each["group"]} for each in self.splits()["test"]]
 
     def seen(self) -> ImageSet:
-        return ImageSet(span for region in self.train for span in region.spans())
+        return ImageSet(span for region in self.train + self.val for span in region.spans())
 
     def held_out(self) -> ImageSet:
         return ImageSet(span for region in self.test for span in region.spans())

@@ -16,6 +16,7 @@ from plantsynth.data.plant_augment import augmented, draw_changes
 from plantsynth.data.plants import Plants
 from plantsynth.data.provenance import ImageSet
 from plantsynth.data.synthetic import is_synthetic, read_synthetic
+from plantsynth.data.validation import split_plants
 
 from .base import Batch, SplitDataModule
 from .plant_store import load_store
@@ -36,6 +37,7 @@ class Seedlings(SplitDataModule[Plants]):
         per_class: int | None,
         balanced: bool,
         augment: str,
+        val_share: float = 0.1,
         synthetic: str | None = None,
         synthetic_share: float = 0.0,
         pretrain_share: float = 0.0,
@@ -55,7 +57,8 @@ class Seedlings(SplitDataModule[Plants]):
         self.parts, self.left_out, self.split, self.split_seed = parts, left_out, split, split_seed
         self.per_class, self.balanced, self.augment = per_class, balanced, augment
         self.folder, self.synthetic_share = synthetic, synthetic_share
-        self.pretrain_share = pretrain_share
+        check_range("data.val_share", val_share, 0, 0.5)
+        self.pretrain_share, self.val_share = pretrain_share, val_share
         self.synthetic: Plants | None = None
         self.recipe: str | None = None
         self.generator_saw = ImageSet()
@@ -79,7 +82,7 @@ class Seedlings(SplitDataModule[Plants]):
             self.synthetic = load_synthetic_plants(Path(self.folder), rows, plants)
         self._choose_split(trained_on or self.generator_saw)
         if trained_on and self.trains == "judge" and not trained_on.touches(plants.spans()):
-            self.train, self.test = plants[:0], plants
+            self.train, self.val, self.test = plants[:0], plants[:0], plants
         else:
             self._check_every_class_is_present()
         say(
@@ -97,7 +100,8 @@ class Seedlings(SplitDataModule[Plants]):
             hint = f"use split={clean[0]}" if clean else "no split avoids that"
             who = f"the generator behind {self.folder}" if self.folder else "the model"
             raise UserError(f"{who} trained on this split's test images; {hint}")
-        self.train, self.test = self._divide(self.split)
+        side, self.test = self._divide(self.split)
+        self.train, self.val = split_plants(side, self.val_share)
         if self.per_class:
             self.train = self.train.at_most(self.per_class)
 
@@ -163,13 +167,14 @@ class Seedlings(SplitDataModule[Plants]):
             "framing": self.store.framing,
             "split": self.split,
             "train_images": len(self.train),
+            "val_images": len(self.val),
             "test_classes": self._counts(self.test),
             "synthetic": self.recipe,
             "synthetic_images": len(self.synthetic or ()),
         }
 
     def splits(self) -> dict[str, Any]:
-        lists = {"train": self.train.names(), "test": self.test.names()}
+        lists = {"train": self.train.names(), "val": self.val.names(), "test": self.test.names()}
         return {"split": self.split, **lists, "left_out": self.store.left_out}
 
     def test_items(self) -> list[dict[str, str]]:
@@ -177,7 +182,7 @@ class Seedlings(SplitDataModule[Plants]):
         return [{"image": test.files[i], "group": test.digests[i]} for i in test.chosen]
 
     def seen(self) -> ImageSet:
-        return ImageSet([*self.train.spans(), *self.generator_saw.strings()])
+        return ImageSet([*self.train.spans(), *self.val.spans(), *self.generator_saw.strings()])
 
     def held_out(self) -> ImageSet:
         return ImageSet(self.test.spans())

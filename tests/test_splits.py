@@ -78,8 +78,9 @@ def test_the_six_splits_pair_off_as_opposites():
 def test_judge_and_generator_train_on_opposite_halves(plants, tmp_path):
     judge, _ = inspect("judge", plants, tmp_path / "a", "split=3")
     generator, _ = inspect("wacgan", plants, tmp_path / "b", "split=3")
-    assert (judge["train"], judge["test"]) == (generator["test"], generator["train"])
-    assert len({*judge["train"], *judge["test"]}) == 54
+    assert sorted(judge["train"] + judge["val"]) == generator["test"]
+    assert sorted(generator["train"] + generator["val"]) == judge["test"]
+    assert len({*judge["train"], *judge["val"], *judge["test"]}) == 54
 
 
 def test_a_wrapped_zip_and_a_divided_folder_split_like_the_plain_folder(plants, tmp_path):

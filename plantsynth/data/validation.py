@@ -1,0 +1,88 @@
+"""A small validation part, taken from the training side. It depends on the data and the seed."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from plantsynth.common.files import text_digest
+from plantsynth.data.masks import ROOT
+from plantsynth.data.plants import Plants
+from plantsynth.data.scans import Region
+
+LEAST_STRIP_ROWS = 32
+LEAST, MOST = 0.5, 1.5  # the size of the validation part, as multiples of the share asked for
+
+
+def split_regions(
+    regions: Sequence[Region], group_of: Callable[[Region], str], share: float, seed: int
+) -> tuple[list[Region], list[Region]]:
+    """Training and validation regions. Validation takes about `share` of the area, with roots.
+
+    It takes whole groups if they are small enough, else whole images, else strips of rows.
+    """
+    if not share or not regions:
+        return list(regions), []
+    by_group = defaultdict(list)
+    for region in regions:
+        by_group[group_of(region)].append(region)
+    wanted = share * _area(regions)
+
+    def shuffled(units: list[list[Region]]) -> list[list[Region]]:
+        return sorted(units, key=lambda unit: text_digest("val", seed, unit[0].layer.digest))
+
+    for units in (list(by_group.values()), [[region] for region in regions]):
+        val = _fill(shuffled(units), wanted)
+        train = [region for region in regions if region not in val]
+        if _area(val) >= LEAST * wanted and any(map(_roots, train)):
+            return train, val
+    cuts = {region: _cut_strip(region, share) for region in regions}
+    val = _fill(shuffled([[strip] for strip, rest in cuts.values() if _roots(rest)]), wanted)
+    return [rest if strip in val else region for region, (strip, rest) in cuts.items()], val
+
+
+def _fill(units: list[list[Region]], wanted: float) -> list[Region]:
+    chosen: list[Region] = []
+    for unit in units:
+        if _area(chosen) >= wanted:
+            break
+        if _area(chosen + unit) <= MOST * wanted and (chosen or any(map(_roots, unit))):
+            chosen += unit
+    return chosen
+
+
+def _cut_strip(region: Region, share: float) -> tuple[Region, Region]:
+    """The top or bottom rows, whichever hold nearer their share of the roots; and the rest."""
+    share = min(0.5, max(share, LEAST_STRIP_ROWS / region.shape[0]))
+    depth, roots = share * (region.bottom - region.top), _roots(region)
+    low, high = region.bottom - depth, region.top + depth
+    options = [
+        (replace(region, top=low), replace(region, bottom=low)),
+        (replace(region, bottom=high), replace(region, top=high)),
+    ]
+    return min(options, key=lambda cut: abs(np.log((_roots(cut[0]) + 1) / (share * roots + 1))))
+
+
+def _area(regions: Sequence[Region]) -> int:
+    return sum(region.shape[0] * region.shape[1] for region in regions)
+
+
+def _roots(region: Region) -> int:
+    return int(np.count_nonzero(region.labels() == ROOT))
+
+
+def split_plants(plants: Plants, share: float) -> tuple[Plants, Plants]:
+    """Training and validation plants: the last `share` of each class validate, with their copies.
+
+    Fractions of an image carry over to the next class, so that small classes lose little.
+    """
+    classes = plants.by_class()
+    counts = np.diff(np.round(share * np.cumsum([0, *map(len, classes)]))).astype(int)
+    last = {
+        plants.digests[index]
+        for members, count in zip(classes, counts, strict=True)
+        for index in members.chosen[max(1, len(members) - count) :]
+    } - {plants.digests[members.chosen[0]] for members in classes if len(members)}
+    is_val = np.array([plants.digests[index] in last for index in plants.chosen], bool)
+    return plants[np.flatnonzero(~is_val)], plants[np.flatnonzero(is_val)]
