@@ -1,1 +1,2 @@
+# @package _global_
 # For commands that train nothing.
