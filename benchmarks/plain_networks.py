@@ -34,14 +34,14 @@ def _stock(layer: nn.Module) -> nn.Module:
         return nn.Sequential(nn.LeakyReLU(layer.leak), nn.Dropout(layer.dropout))
     if not isinstance(layer, ReflectedConv | TransposedConv):
         return plain(layer)
-    names = "in_channels", "out_channels", "kernel_size", "stride", "dilation"
+    names = "in_channels", "out_channels", "kernel_size", "stride", "padding", "dilation"
     shape = {name: getattr(layer, name) for name in names}
     stock: nn.Module
     if isinstance(layer, ReflectedConv):
-        stock = nn.Conv2d(**shape, padding="same", padding_mode="reflect")
-    else:
-        extra = {name: getattr(layer, name) for name in ("padding", "output_padding")}
-        stock = nn.ConvTranspose2d(**shape, **extra)
+        stock = nn.Conv2d(**shape)
+        stock.load_state_dict(layer.state_dict())
+        return nn.Sequential(nn.ReflectionPad2d(layer.reflection), stock)
+    stock = nn.ConvTranspose2d(**shape, output_padding=layer.output_padding)  # type: ignore[arg-type]
     stock.load_state_dict(layer.state_dict())
     return stock
 

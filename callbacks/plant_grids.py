@@ -12,41 +12,52 @@ from plantsynth.inference.roles import SeedlingGeneratorModel
 from plantsynth.inference.sampling import BATCH_SIZE, decode, sample
 from plantsynth.metrics.correlation import axial_correlation, correlation
 from plantsynth.plots.grids import grid
-from plantsynth.training.evaluation import Evaluation, Scene
 
+from .base import Scorer, Scoring
 from .samples import scored_labels
 
 MOST_CLASSES_SHOWN = 40
 
 
-class SpeciesGrid(Evaluation[SeedlingGeneratorModel, Plants]):
-    """A row for each species, with the same noise down each column and at every round."""
+class SpeciesGrid(Scorer[SeedlingGeneratorModel, Plants]):
+    """A row for each species, with the same noise down each column and at every round.
+
+    Args:
+        columns: the samples of each species.
+    """
 
     def __init__(self, columns: int) -> None:
+        super().__init__()
         self.columns = columns
 
-    def evaluate(self, scene: Scene[SeedlingGeneratorModel, Plants]) -> dict[str, float]:
-        names = scene.model.classes[:MOST_CLASSES_SHOWN]
+    def score(self, scoring: Scoring[SeedlingGeneratorModel, Plants]) -> dict[str, float]:
+        names = scoring.model.classes[:MOST_CLASSES_SHOWN]
         rows = [
-            to_pixels(sample(scene.model, torch.full((self.columns,), label), "grid").images)
+            to_pixels(sample(scoring.model, torch.full((self.columns,), label), "grid").images)
             for label in range(len(names))
         ]
-        scene.log.picture("samples", grid(rows, names))
+        scoring.figures.picture("samples", grid(rows, names))
         return {}
 
 
-class Traversal(Evaluation[SeedlingGeneratorModel, Plants]):
-    """One plant over a grid of the first two controls, and what each control goes with."""
+class Traversal(Scorer[SeedlingGeneratorModel, Plants]):
+    """One plant over a grid of the first two controls, and what each control goes with.
+
+    Args:
+        steps: the grid's side.
+        count: the samples behind the correlations of each control with size and orientation.
+    """
 
     def __init__(self, steps: int, count: int) -> None:
+        super().__init__()
         self.steps, self.count = steps, count
 
-    def evaluate(self, scene: Scene[SeedlingGeneratorModel, Plants]) -> dict[str, float]:
-        model = scene.model
+    def score(self, scoring: Scoring[SeedlingGeneratorModel, Plants]) -> dict[str, float]:
+        model = scoring.model
         if not model.controls:
             return {}
-        self._draw(scene)
-        if not scene.final:
+        self._draw(scoring)
+        if not scoring.is_test:
             return {}
 
         def measure(rows: slice) -> tuple[Tensor, ...]:
@@ -66,8 +77,8 @@ class Traversal(Evaluation[SeedlingGeneratorModel, Plants]):
             scores[f"controls/{control.name}/orientation"] = axial_correlation(values, angles)
         return scores
 
-    def _draw(self, scene: Scene[SeedlingGeneratorModel, Plants]) -> None:
-        model = scene.model
+    def _draw(self, scoring: Scoring[SeedlingGeneratorModel, Plants]) -> None:
+        model = scoring.model
         across, *others = model.controls
         labels = torch.full((self.steps,), len(model.classes) - 1)
         noise, controls = model.draw_latents(labels[:1], torch_rng("traversal"))
@@ -80,4 +91,4 @@ class Traversal(Evaluation[SeedlingGeneratorModel, Plants]):
                 controls[:, 1] = value
             rows.append(to_pixels(decode(model, labels, noise, controls)))
             names.append(f"{others[0].name} = {value:z.2f}\n{heading}" if others else heading)
-        scene.log.picture("traversal", grid(rows, names))
+        scoring.figures.picture("traversal", grid(rows, names))

@@ -14,18 +14,21 @@ from plantsynth.inference.backgrounds import soil_strips
 from plantsynth.inference.roles import RootGeneratorModel
 from plantsynth.inference.scanning import paint_scan, paint_tiles
 from plantsynth.synthesis.compositing import Paste
-from plantsynth.training.evaluation import Evaluation, Scene
+
+from .base import Scorer, Scoring
 
 TILES_ACROSS = 3
 PASTE = Paste("spatial", 127, 0.75)  # the paper rates the cut at a threshold of 127
 
 
-class RatingSheet(Evaluation[RootGeneratorModel, list[Region]]):
+class RatingSheet(Scorer[RootGeneratorModel, list[Region]]):
     """Above, single tiles. Below, joined tiles: as generated, cut by threshold, and on soil."""
 
-    def evaluate(self, scene: Scene[RootGeneratorModel, list[Region]]) -> dict[str, float]:
-        model, regions = scene.model, scene.data.test
-        tiles = spread(rooted_tiles(regions, model.tile), 3 * TILES_ACROSS) if scene.final else []
+    def score(self, scoring: Scoring[RootGeneratorModel, list[Region]]) -> dict[str, float]:
+        model, regions = scoring.model, scoring.held_out
+        tiles = (
+            spread(rooted_tiles(regions, model.tile), 3 * TILES_ACROSS) if scoring.is_test else []
+        )
         if not tiles:
             return {}
         singles = np.stack(
@@ -45,5 +48,5 @@ class RatingSheet(Evaluation[RootGeneratorModel, list[Region]]):
             soil = np.broadcast_to(np.array(model.soil_colour, np.uint8), joined.shape)
         on_soil, _ = PASTE(joined, labels, soil, model.soil_colour, rng)
         gap = np.full((4, *top.shape[1:]), 255, np.uint8)
-        scene.log.picture("rating", np.vstack([top, gap, np.hstack([joined, cut, on_soil])]))
+        scoring.figures.picture("rating", np.vstack([top, gap, np.hstack([joined, cut, on_soil])]))
         return {}

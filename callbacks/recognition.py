@@ -1,9 +1,9 @@
 """How often a judge recognises the species: of real images, and of a generator's samples."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
-from plantsynth.datamodules.base import SplitDataModule
 from torch import Tensor
 
 from plantsynth.common.errors import UserError, check_count
@@ -18,39 +18,48 @@ from plantsynth.metrics.confusion import confusion_matrix, macro_accuracy, recal
 from plantsynth.metrics.filtering import filtering_curve
 from plantsynth.plots.charts import filtering_chart
 from plantsynth.runs.checkpoints import read_checkpoint, restore_model
-from plantsynth.training.evaluation import Evaluation, Scene
 
-from .confusion import log_confusion
-from .samples import scored_labels, scored_samples
+from .base import DataModule, Scorer, Scoring
+from .samples import SampleScorer, scored_labels, scored_samples
 
 
-class RealRecognition(Evaluation[ClassifierModel, Plants]):
-    """A classifier's scores on the real test part."""
+class RealRecognition(Scorer[ClassifierModel, Plants]):
+    """A classifier's scores on real held-out images."""
 
-    def prepare(self, model: ClassifierModel, data: SplitDataModule[Plants]) -> None:
+    def prepare(self, model: ClassifierModel, data: DataModule) -> None:
         _check_alike(model, data, "the checkpoint")
 
-    def evaluate(self, scene: Scene[ClassifierModel, Plants]) -> dict[str, float]:
-        plants, classes = scene.data.test, scene.model.classes
-        answers = _answers(scene.model, plants)
-        matrix = confusion_matrix(torch.tensor(plants.labels), answers, len(classes))
-        if scene.final:
-            items = zip(scene.data.test_items(), plants.labels, answers, strict=True)
+    def keep(self, output: Tensor, *_: Any) -> Tensor:
+        return output.cpu()
+
+    def score(self, scoring: Scoring[ClassifierModel, Plants]) -> dict[str, float]:
+        answers, classes = torch.cat(scoring.outputs), scoring.model.classes
+        labels = scoring.held_out.labels[: len(answers)]  # fewer, with limit_test_batches
+        matrix = confusion_matrix(torch.tensor(labels), answers, len(classes))
+        if scoring.is_test:
+            items = zip(scoring.data.test_items(), labels, answers, strict=False)
             rows = [item | {"truth": classes[t], "predicted": classes[p]} for item, t, p in items]
-            scene.log.table("test_images", list(rows))
-        log_confusion(scene.log, "confusion", matrix, classes, "Real test images")
+            scoring.figures.table("test_images", list(rows))
+        scoring.confusion(matrix, classes, f"Real images of the {scoring.prefix} set")
         return _scores(matrix, classes)
 
 
-class SampleRecognition(Evaluation[SeedlingGeneratorModel, Plants]):
-    """The judge's scores on samples, and what filtering by the generator's confidence does."""
+class SampleRecognition(SampleScorer):
+    """The judge's scores on samples, and what filtering by the generator's confidence does.
+
+    Args:
+        judge: a judge's run folder or checkpoint. Without one there are no scores.
+        per_class, per_class_during_training: the samples of each class in a test, and in a
+            validation.
+    """
 
     def __init__(self, judge: str | None, per_class: int, per_class_during_training: int) -> None:
+        super().__init__()
         check_count("callbacks.recognition.per_class", per_class)
         self.path, self.counts = judge, {True: per_class, False: per_class_during_training}
         self.judge: ClassifierModel | None = None
 
-    def prepare(self, model: SeedlingGeneratorModel, data: SplitDataModule[Plants]) -> None:
+    def prepare(self, model: SeedlingGeneratorModel, data: DataModule) -> None:
         _check_alike(model, data, "the checkpoint")
         if self.path is None:
             say("No judge=RUN was given, so there will be no recognition accuracy")
@@ -64,42 +73,42 @@ class SampleRecognition(Evaluation[SeedlingGeneratorModel, Plants]):
                 "use a judge of the same split"
             )
 
-    def evaluate(self, scene: Scene[SeedlingGeneratorModel, Plants]) -> dict[str, float]:
+    def score(self, scoring: Scoring[SeedlingGeneratorModel, Plants]) -> dict[str, float]:
         if self.judge is None:
             return {}
-        model, classes = scene.model, scene.model.classes
+        model, classes = scoring.model, scoring.model.classes
         judge = self.judge.to(model.device)
 
         def judged(rows: slice) -> tuple[Tensor, Tensor, Tensor]:
-            images, labels = scored_samples(scene, rows), scored_labels(model, rows)
+            images, labels = scored_samples(model, rows), scored_labels(model, rows)
             return labels, _recognised(judge, images), confidence(model, images, labels)
 
-        count = self.counts[scene.final] * len(classes)
+        count = self.counts[scoring.is_test] * len(classes)
         results = sharded("judging samples", judged, batches(count, BATCH_SIZE))
         intended, recognised, confidences = map(torch.cat, zip(*results, strict=True))
         matrix = confusion_matrix(intended, recognised, len(classes))
-        log_confusion(scene.log, "confusion", matrix, classes, "Samples")
+        scoring.confusion(matrix, classes, "Samples")
         curve = filtering_curve(intended, recognised, confidences, len(classes))
-        scene.log.table("filtering", list(curve))
-        scene.log.picture("filtering", filtering_chart({"samples": [curve]}))
+        scoring.figures.table("filtering", list(curve))
+        scoring.figures.picture("filtering", filtering_chart({"samples": [curve]}))
 
         scores = _scores(matrix, classes)
-        if scene.final:  # at the generator's size, on images that the judge has not seen
-            plants = scene.data.train
+        if scoring.is_test:  # at the generator's size, on images that the judge has not seen
+            plants = scoring.data.train
             real = confusion_matrix(
                 torch.tensor(plants.labels), _answers(judge, plants), len(classes)
             )
             scores["judge/real_macro_accuracy"] = macro_accuracy(real)
-            scene.notes["judged_per_class"] = self.counts[True]
+            self.notes["judged_per_class"] = self.counts[True]
         return scores
 
 
 def _check_alike(
-    model: ClassifierModel | SeedlingGeneratorModel, data: SplitDataModule[Plants], name: str
+    model: ClassifierModel | SeedlingGeneratorModel, data: DataModule, name: str
 ) -> None:
-    for fact in ("classes", "framing"):
-        if (theirs := getattr(model, fact)) != (ours := data.model_arguments()[fact]):
-            raise UserError(f"{name} has {fact} {theirs}, but the data has {ours}")
+    for key in ("classes", "framing"):
+        if (theirs := getattr(model, key)) != (ours := data.model_arguments()[key]):
+            raise UserError(f"{name} has {key} {theirs}, but the data has {ours}")
 
 
 def _recognised(judge: ClassifierModel, images: Tensor) -> Tensor:

@@ -1,34 +1,46 @@
 """The base of every DataModule here."""
 
-import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
-from itertools import count
-from pathlib import Path
-from typing import Any, Generic, TypeVar, cast
+from collections.abc import Iterable
+from typing import Any, Generic, TypeVar
 
-import cv2
 from lightning import LightningDataModule
-from torch import Tensor
-from torch.utils.data import DataLoader, Dataset
 
+from plantsynth.common.cores import usable_cores
+from plantsynth.common.errors import UserError, check_count
 from plantsynth.data.provenance import ImageSet
-from plantsynth.training.module import Recipe
+from plantsynth.runs.schedule import training_progress
 
-Batch = dict[str, Tensor]
+from .loaders import Batch as Batch
+from .loaders import EpochLoader
+
 Part = TypeVar("Part")
+MOST_WORKERS = 6
 
 
 class SplitDataModule(LightningDataModule, ABC, Generic[Part]):
-    """Real data in a training and a test part, and an endless, addressable stream of batches."""
+    """Real data in training, validation and test parts, and an endless stream of batches.
+
+    Args:
+        seed: of the order of the samples, and of their augmentation.
+        workers: the loader's processes. None takes none on a CPU, and up to six for each GPU.
+        batch_size: the images of one step, on all devices together. A task sets it to the
+            model's `images_per_step`.
+    """
 
     train: Part
+    val: Part
     test: Part
     test_name = "test"  # the prefix of the scores measured on `test`
 
-    def __init__(self, root: str, seed: int, workers: int | None) -> None:
+    def __init__(self, seed: int, workers: int | None, batch_size: int | None = None) -> None:
         super().__init__()
-        self.root, self.seed, self.workers = Path(root), seed, workers
+        check_count("data.workers", workers or 0, 0)
+        self.seed, self.workers, self.batch_size = seed, workers, batch_size
+        self.trained_on: ImageSet | None = None  # what the model saw, when it is only evaluated
+        self.inherited = ImageSet()  # what the model that is fine-tuned has seen
+        self.is_loaded = False
+        self.loader: EpochLoader | None = None
 
     @abstractmethod
     def load(self, trained_on: ImageSet | None = None) -> None:
@@ -65,51 +77,64 @@ class SplitDataModule(LightningDataModule, ABC, Generic[Part]):
     @abstractmethod
     def held_out(self) -> ImageSet: ...
 
-    @property
-    def progress(self) -> float:
-        """The share of the training's budget that is spent, from 0 to 1."""
-        assert self.trainer is not None
-        return cast(Recipe, self.trainer.lightning_module).clock.progress
+    @abstractmethod
+    def val_batches(self) -> Iterable[Any]:
+        """The validation part, unaugmented. Every rank gets all of it."""
+
+    @abstractmethod
+    def test_batches(self) -> Iterable[Any]:
+        """The test part, in its order. Every rank gets all of it."""
+
+    def on_device(self, batch: Batch) -> Batch:
+        """Finishes a training batch on the training device."""
+        return batch
 
     def previews(self) -> dict[str, Any]:
         """Pictures of the data as the model will get it, by name."""
         return {}
 
-    def train_dataloader(self) -> DataLoader[Batch]:
-        trainer = self.trainer
+    @property
+    def progress(self) -> float:
+        """The share of the training's budget that is spent. Loader workers cannot know it."""
+        assert self.trainer is not None
+        return training_progress(self.trainer)
+
+    def prepare_data(self) -> None:
+        """Decodes the images into the cache, from which the other ranks then read them."""
+        self.setup("fit")
+
+    def setup(self, stage: str) -> None:
+        if not self.is_loaded:
+            self.load(self.trained_on)
+            self.is_loaded = True
+
+    def train_dataloader(self) -> EpochLoader:
+        trainer, workers = self.trainer, self.workers
         assert trainer is not None
-        module = cast(Recipe, trainer.lightning_module)
-        size, ranks = module.images_loaded, trainer.world_size
-        on_gpu = module.device.type == "cuda"
-        workers = self.workers
+        if self.batch_size is None:
+            raise UserError("set the DataModule's batch_size to the model's images_per_step")
         if workers is None:  # on a CPU, workers would only take cores from the network
-            workers = min(6, (os.cpu_count() or 1) // trainer.num_devices - 1) if on_gpu else 0
-        return DataLoader(
-            _Stream(self.batch, size),
-            batch_size=None,
-            sampler=_Starts((module.clock.step * ranks + trainer.global_rank) * size, ranks * size),
-            num_workers=max(0, workers),
-            pin_memory=on_gpu,
-            worker_init_fn=_start_worker,
-        )
+            spare = max(0, usable_cores() // trainer.num_devices - 1)
+            workers = 0 if trainer.strategy.root_device.type == "cpu" else min(MOST_WORKERS, spare)
+        self.loader = EpochLoader(self.batch, self.batch_size, self.epoch_size(), workers, trainer)
+        return self.loader
 
+    def val_dataloader(self) -> Iterable[Any]:
+        return self.val_batches()
 
-class _Stream(Dataset[Batch]):
-    def __init__(self, batch: Callable[[int, int], Batch], size: int) -> None:
-        self.batch, self.size = batch, size
+    def test_dataloader(self) -> Iterable[Any]:
+        return self.test_batches()
 
-    def __getitem__(self, start: int) -> Batch:
-        return self.batch(start, self.size)
+    def on_after_batch_transfer(self, batch: Batch, dataloader_idx: int) -> Batch:
+        return self.on_device(batch) if self.trainer and self.trainer.training else batch
 
+    def teardown(self, stage: str) -> None:
+        if self.loader is not None:
+            self.loader.close()
 
-class _Starts:
-    def __init__(self, first: int, stride: int) -> None:
-        self.first, self.stride = first, stride
+    def on_exception(self, exception: BaseException) -> None:
+        self.teardown("fit")
 
-    def __iter__(self) -> Iterator[int]:
-        return count(self.first, self.stride)
-
-
-def _start_worker(index: int) -> None:
-    os.setpgrp()  # out of Ctrl-C's reach, so that the trainer can finish its step and save
-    cv2.setNumThreads(0)
+    def __getstate__(self) -> dict[str, Any]:
+        """A loader worker that is spawned gets the data, and nothing of the training."""
+        return self.__dict__ | {"trainer": None, "loader": None}

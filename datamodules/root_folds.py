@@ -2,28 +2,36 @@
 
 from abc import ABC
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 
 from plantsynth.common.errors import UserError, check_count, check_range
 from plantsynth.common.progress import say
 from plantsynth.common.randomness import numpy_rng
+from plantsynth.common.ranks import batches
 from plantsynth.data.folds import fold_of_groups, group_names
 from plantsynth.data.masks import mask_picture
 from plantsynth.data.provenance import ImageSet
 from plantsynth.data.scans import Region, load_labelled
 from plantsynth.data.synthetic import is_synthetic
-from plantsynth.data.tiles import Tile, rooted_tiles, soil_colour, spread
+from plantsynth.data.tensors import to_signed
+from plantsynth.data.tiles import Tile, rooted_tiles, soil_colour, spread, survey
 from plantsynth.data.validation import split_regions
 from plantsynth.plots.grids import grid
 
-from .base import SplitDataModule
+from .base import Batch, SplitDataModule
+from .loaders import LazyBatches
+
+VAL_TILES, VAL_BATCH_SIZE = 160, 16
 
 
 class RootFolds(SplitDataModule[list[Region]], ABC):
     def __init__(
         self,
+        root: str,
         tile: int,
         scale: float,
         group: str,
@@ -36,6 +44,7 @@ class RootFolds(SplitDataModule[list[Region]], ABC):
         **common: Any,
     ) -> None:
         super().__init__(**common)
+        self.root = Path(root)
         check_count("data.tile", tile, 32, 4096)
         check_count("data.folds", folds, 2)
         check_count("fold", fold, 0, folds - 1)
@@ -146,6 +155,19 @@ class RootFolds(SplitDataModule[list[Region]], ABC):
 
     def held_out(self) -> ImageSet:
         return ImageSet(span for region in self.test for span in region.spans())
+
+    def val_batches(self) -> LazyBatches[slice]:
+        tiles = spread([tile for tile, _ in survey(self.val, self.tile)], VAL_TILES)
+
+        def stacked(rows: slice) -> Batch:
+            pixels = np.stack([tile.pixels() for tile in tiles[rows]])
+            labels = np.stack([tile.labels() for tile in tiles[rows]])
+            return {"image": to_signed(pixels), "labels": torch.from_numpy(labels)}
+
+        return LazyBatches(stacked, batches(len(tiles), VAL_BATCH_SIZE))
+
+    def test_batches(self) -> LazyBatches[Region]:
+        return LazyBatches(lambda region: {"pixels": region.pixels()}, self.test)
 
     def previews(self) -> dict[str, Any]:
         tiles = spread(self.rooted, 10)

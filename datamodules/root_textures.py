@@ -39,7 +39,7 @@ class RootTextures(RootFolds):
         }
         return {name: torch.from_numpy(array) for name, array in arrays.items()}
 
-    def on_after_batch_transfer(self, batch: Batch, dataloader_idx: int) -> Batch:
+    def on_device(self, batch: Batch) -> Batch:
         return {k: to_signed(v) if k == "root" else mask_pictures(v) for k, v in batch.items()}
 
     def _draw(self, stream: str, start: int, count: int) -> tuple[Pixels, Pixels]:

@@ -93,7 +93,7 @@ class RootTiles(RootFolds):
             tile = self.tiles[index].jittered(rng, window)
         return resize(tile.pixels(), size, size), resize_labels(tile.labels(), size, size)
 
-    def on_after_batch_transfer(self, batch: Batch, dataloader_idx: int) -> Batch:
+    def on_device(self, batch: Batch) -> Batch:
         return batch | {"image": to_signed(batch["image"])}
 
     def seen(self) -> ImageSet:

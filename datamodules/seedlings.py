@@ -11,6 +11,7 @@ from plantsynth.common.errors import UserError, check_choice, check_count, check
 from plantsynth.common.files import text_digest
 from plantsynth.common.progress import say
 from plantsynth.common.randomness import shuffled_stream
+from plantsynth.common.ranks import batches
 from plantsynth.data.folds import judge_parts, stratified_parts
 from plantsynth.data.plant_augment import augmented, draw_changes
 from plantsynth.data.plants import Plants
@@ -19,6 +20,7 @@ from plantsynth.data.synthetic import is_synthetic, read_synthetic
 from plantsynth.data.validation import split_plants
 
 from .base import Batch, SplitDataModule
+from .loaders import LazyBatches
 from .plant_store import load_store
 from .synthetic_plants import load_synthetic_plants
 
@@ -26,6 +28,7 @@ from .synthetic_plants import load_synthetic_plants
 class Seedlings(SplitDataModule[Plants]):
     def __init__(
         self,
+        root: str,
         trains: str,
         size: int,
         framing: str,
@@ -44,6 +47,7 @@ class Seedlings(SplitDataModule[Plants]):
         **common: Any,
     ) -> None:
         super().__init__(**common)
+        self.root = Path(root)
         check_choice("data.trains", trains, ("judge", "generator"))
         check_choice("data.framing", framing, ("auto", "fit", "true_size"))
         check_choice("data.background", background, ("remove", "keep"))
@@ -136,7 +140,7 @@ class Seedlings(SplitDataModule[Plants]):
             "changes": draw_changes(count, stream, self.seed, start),
         }
 
-    def on_after_batch_transfer(self, batch: Batch, dataloader_idx: int) -> Batch:
+    def on_device(self, batch: Batch) -> Batch:
         """Augments on the device. A batch's first images are synthetic, as many as are due."""
         count, made = len(batch["label"]), 0
         if self.synthetic:
@@ -187,9 +191,22 @@ class Seedlings(SplitDataModule[Plants]):
     def held_out(self) -> ImageSet:
         return ImageSet(self.test.spans())
 
+    def val_batches(self) -> LazyBatches[slice]:
+        return _in_batches(self.val)
+
+    def test_batches(self) -> LazyBatches[slice]:
+        return _in_batches(self.test)
+
     def previews(self) -> dict[str, Any]:
         return {"cutouts": self.store.contact_sheet}
 
     @staticmethod
     def _counts(plants: Plants) -> dict[str, int]:
         return dict(zip(plants.classes, plants.counts(), strict=True))
+
+
+def _in_batches(plants: Plants) -> LazyBatches[slice]:
+    def unaugmented(rows: slice) -> Batch:
+        return {"image": plants.images(rows), "label": torch.tensor(plants.labels[rows])}
+
+    return LazyBatches(unaugmented, batches(len(plants), 64))

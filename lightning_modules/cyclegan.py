@@ -5,6 +5,7 @@ from itertools import chain
 from typing import Any
 
 import torch
+from lightning.pytorch.utilities.types import OptimizerConfig
 from torch import Tensor, nn
 from torch.nn.functional import l1_loss
 
@@ -12,14 +13,26 @@ from plantsynth.common.errors import UserError
 from plantsynth.common.randomness import torch_rng
 from plantsynth.inference.roles import RootGeneratorModel
 from plantsynth.inference.stitching import Corners
-from plantsynth.training.module import Batch, Factory, Losses
 
-from .adversarial import constant_then_linear, least_squares
+from .adversarial import CRITIC, GENERATOR, AdversarialModule, constant_then_linear, least_squares
+from .base import Batch, Factory
 from .image_pool import ImagePool
 from .optimizers import make_optimizer
 
 
-class CycleGAN(RootGeneratorModel):
+class CycleGAN(RootGeneratorModel, AdversarialModule):
+    """Two generators that undo each other, and a critic for each domain.
+
+    Args:
+        generator, discriminator: factories, each called twice with no arguments.
+        optimizer: `adam` or `muon`.
+        learning_rate, betas: of both optimisers.
+        cycle_weight, identity_weight: of the two L1 losses, beside the adversarial one.
+        pool_size: how many past fakes each critic is also shown.
+        mask_noise: the strength of grain inside the mask, which a small generator can shape.
+        common: `batch_size`, and the DataModule's `model_arguments`.
+    """
+
     training_only = ("to_mask", "mask_critic")
 
     def __init__(
@@ -33,9 +46,9 @@ class CycleGAN(RootGeneratorModel):
         identity_weight: float,
         pool_size: int,
         mask_noise: float,
-        **data: Any,
+        **common: Any,
     ) -> None:
-        super().__init__(**data)
+        super().__init__(**common)
         self.to_root, self.to_mask = generator(), generator()
         self.root_critic, self.mask_critic = discriminator(), discriminator()
         self.past_roots, self.past_masks = ImagePool(pool_size), ImagePool(pool_size)
@@ -52,10 +65,10 @@ class CycleGAN(RootGeneratorModel):
                 f"and {smallest} or more, for this generator"
             )
 
-    def training_step(self, batch: Batch, index: int) -> Losses:
+    def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
         root, mask = batch["root"], batch["other_mask"]
 
-        with self.updating(0):
+        with self.updating(GENERATOR):
             # Six translations in three passes, since each pass has to read all the weights.
             grainy = self._grainy(mask, [torch.default_generator] * len(mask))
             fake_root, same_root = self.to_root(torch.cat([grainy, root])).chunk(2)
@@ -68,18 +81,14 @@ class CycleGAN(RootGeneratorModel):
             loss = adversarial + self.cycle_weight * cycle + self.identity_weight * identity
             self.manual_backward(loss)
 
-        with self.updating(1):
+        with self.updating(CRITIC):
             critic = _critic_loss(self.root_critic, root, self.past_roots.swap(fake_root))
             critic += _critic_loss(self.mask_critic, mask, self.past_masks.swap(fake_mask))
             self.manual_backward(critic)
 
-        return {
-            "loss": loss.detach(),
-            "adversarial": adversarial.detach(),
-            "cycle": cycle.detach(),
-            "identity": identity.detach(),
-            "critic": critic.detach(),
-        }
+        return self.end_step(
+            loss, adversarial=adversarial, cycle=cycle, identity=identity, critic=critic
+        )
 
     def paint(self, masks: Tensor, seeds: Sequence[int], corners: Corners) -> Tensor:
         keys = zip(seeds, corners, strict=True)
@@ -94,17 +103,11 @@ class CycleGAN(RootGeneratorModel):
         grain = (fine + 3 * nn.functional.avg_pool2d(coarse, 3, 1, 1)) / 2**0.5
         return masks + self.mask_noise * grain * (masks > 0)
 
-    def configure_optimizers(self) -> list[torch.optim.Optimizer]:
+    def configure_optimizers(self) -> list[OptimizerConfig]:
         pairs = (self.to_root, self.to_mask), (self.root_critic, self.mask_critic)
-        return [
-            make_optimizer(
-                self.optimizer,
-                chain(one.parameters(), other.parameters()),
-                self.learning_rate,
-                self.betas,
-            )
-            for one, other in pairs
-        ]
+        sides = [chain(one.parameters(), other.parameters()) for one, other in pairs]
+        settings = self.learning_rate, self.betas
+        return [self.scheduled(make_optimizer(self.optimizer, each, *settings)) for each in sides]
 
     def rate_factor(self, progress: float) -> float:
         return constant_then_linear(progress)
@@ -113,11 +116,14 @@ class CycleGAN(RootGeneratorModel):
         return {"generator": self.to_root, "discriminator": self.root_critic}
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint["pools"] = [self.past_roots.images, self.past_masks.images]
+        super().on_save_checkpoint(checkpoint)
+        if "optimizer_states" in checkpoint:  # not when only the weights are saved
+            checkpoint["pools"] = [self.past_roots.images, self.past_masks.images]
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        super().on_load_checkpoint(checkpoint)
         self.past_roots.images, self.past_masks.images = (
-            [image.to(self.device, copy=True) for image in pool] for pool in checkpoint["pools"]
+            [image.clone() for image in pool] for pool in checkpoint.get("pools", ([], []))
         )
 
 

@@ -5,6 +5,8 @@ from torch import Tensor
 
 
 class ImagePool:
+    """Keeps up to `size` images."""
+
     def __init__(self, size: int) -> None:
         self.size = size
         self.images: list[Tensor] = []
@@ -18,5 +20,5 @@ class ImagePool:
             elif self.size and torch.rand(()) < 0.5:
                 slot = int(torch.randint(self.size, ()))
                 image, self.images[slot] = self.images[slot], image.clone()
-            shown.append(image)
+            shown.append(image.to(fakes.device))  # a restored pool is on the CPU
         return torch.stack(shown).contiguous(memory_format=torch.channels_last)

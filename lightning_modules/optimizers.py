@@ -25,14 +25,14 @@ def make_optimizer(
 class Muon(torch.optim.Adam):
     """Convolutions follow their momentum made orthogonal (Jordan et al., 2024); the rest, Adam.
 
-    Both updates have the same size, so they share a learning rate. torch's own Muon takes only
-    matrices and always computes in bf16, which many CPUs merely emulate.
+    Both updates have the same size, so they share a learning rate. timm's and torch's Muon
+    compute in bf16, which many CPUs emulate at a great cost; docs/architecture.md has the times.
     """
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
-        if closure is not None:
-            closure()
+        with torch.enable_grad():
+            loss = closure() if closure else None
         for group in self.param_groups:
             momentum = group["betas"][0]
             alike = defaultdict(list)  # kernels of one shape are made orthogonal in one batch
@@ -53,6 +53,7 @@ class Muon(torch.optim.Adam):
                 for kernel, update in zip(kernels, updates, strict=True):
                     kernel.sub_(update.view(kernel.shape), alpha=group["lr"] * size)
         super().step()
+        return loss
 
 
 def orthogonalised(matrices: Tensor, steps: int = 5) -> Tensor:

@@ -5,16 +5,17 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
+from lightning.pytorch.utilities.types import OptimizerConfig
 from torch import Tensor, nn
 from torch.nn.functional import avg_pool2d, l1_loss, max_pool2d
 
 from plantsynth.common.randomness import derive_seed
 from plantsynth.inference.roles import RootGeneratorModel
 from plantsynth.inference.stitching import Corners
-from plantsynth.training.module import Batch, Factory, Losses
 
-from .adversarial import constant_then_linear
+from .adversarial import CRITIC, GENERATOR, AdversarialModule, constant_then_linear
 from .averaging import update_average
+from .base import Batch, Factory
 from .optimizers import make_optimizer
 
 PALETTE_SIZE = 1024
@@ -22,7 +23,17 @@ CONTRAST = 4.0  # brings a root's faint texture up to the size that the critic's
 FAR = 2**16
 
 
-class RootPaired(RootGeneratorModel):
+class RootPaired(RootGeneratorModel, AdversarialModule):
+    """A generator conditioned on the mask and the root's mean colour, and a critic of texture.
+
+    Args:
+        generator, discriminator: factories, called with no arguments.
+        optimizer: `adam` or `muon`.
+        learning_rate, betas: of both optimisers.
+        shading_weight: of the L1 loss on the broad shading, beside the adversarial one.
+        common: `batch_size`, and the DataModule's `model_arguments`.
+    """
+
     palette: Tensor  # the mean colours of the latest real roots
     colours_seen: Tensor
 
@@ -34,9 +45,9 @@ class RootPaired(RootGeneratorModel):
         learning_rate: float,
         betas: tuple[float, float],
         shading_weight: float,
-        **data: Any,
+        **common: Any,
     ) -> None:
-        super().__init__(**data)
+        super().__init__(**common)
         self.generator, self.critic = generator(), discriminator()
         self.average = copy.deepcopy(self.generator).requires_grad_(False)
         self.reach = getattr(self.generator, "reach", None)
@@ -45,7 +56,7 @@ class RootPaired(RootGeneratorModel):
         self.optimizer = optimizer
         self.learning_rate, self.betas, self.shading_weight = learning_rate, betas, shading_weight
 
-    def training_step(self, batch: Batch, index: int) -> Losses:
+    def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
         root, mask = batch["root"], batch["mask"]
         is_root = (mask[:, :1] > 0).float()
         colours = (root * is_root).sum((2, 3)) / is_root.sum((2, 3)).clamp(min=1)
@@ -58,7 +69,7 @@ class RootPaired(RootGeneratorModel):
         def least_squares(scores: Tensor, target: float) -> Tensor:
             return ((scores - target).square() * blocks).sum() / blocks.sum().clamp(min=1)
 
-        with self.updating(0):
+        with self.updating(GENERATOR):
             corners = torch.randint(FAR, (len(mask), 2), device=self.device)
             real, fake = texture(root), texture(self.generator(mask, colours, corners))
             adversarial = least_squares(self.critic(fake), 1)
@@ -67,13 +78,13 @@ class RootPaired(RootGeneratorModel):
             loss = adversarial + self.shading_weight * shading
             self.manual_backward(loss)
 
-        with self.updating(1):
+        with self.updating(CRITIC):
             real_scores, fake_scores = self.critic(torch.cat([real, fake.detach()])).chunk(2)
             critic = (least_squares(real_scores, 1) + least_squares(fake_scores, 0)) / 2
             self.manual_backward(critic)
 
-        update_average(self.average, self.generator, self.clock.step)
-        return {"loss": loss.detach(), "shading": shading.detach(), "critic": critic.detach()}
+        update_average(self.average, self.generator, self.step)
+        return self.end_step(loss, shading=shading, critic=critic)
 
     def _remember(self, colours: Tensor) -> None:
         slots = self.colours_seen + torch.arange(len(colours), device=self.device)
@@ -87,12 +98,10 @@ class RootPaired(RootGeneratorModel):
         places = draws[:, 1:] + torch.tensor(corners, device=self.device)
         return self.average(masks, colours, places).clamp(-1, 1)
 
-    def configure_optimizers(self) -> list[torch.optim.Optimizer]:
-        networks = self.generator, self.critic
-        return [
-            make_optimizer(self.optimizer, each.parameters(), self.learning_rate, self.betas)
-            for each in networks
-        ]
+    def configure_optimizers(self) -> list[OptimizerConfig]:
+        sides = self.generator.parameters(), self.critic.parameters()
+        settings = self.learning_rate, self.betas
+        return [self.scheduled(make_optimizer(self.optimizer, each, *settings)) for each in sides]
 
     def rate_factor(self, progress: float) -> float:
         return constant_then_linear(progress)

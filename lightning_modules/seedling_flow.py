@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import torch
+from lightning.pytorch.utilities.types import OptimizerConfig
 from torch import Tensor, nn
 
 from plantsynth.common.errors import check_count, check_range
@@ -13,9 +14,9 @@ from plantsynth.data.cutout import FIT_SHARE
 from plantsynth.data.poses import measure_pose, plant_pixels, warp
 from plantsynth.inference.roles import Control, SeedlingGeneratorModel
 from plantsynth.inference.sampling import class_probability
-from plantsynth.training.module import Batch, Factory, Losses
 
 from .averaging import update_average
+from .base import Batch, Factory, TrainingModule
 from .flow_sampler import integrate
 from .optimizers import make_optimizer
 
@@ -26,7 +27,21 @@ SIZES_KEPT = 128
 WARM_UP = 0.02
 
 
-class SeedlingFlow(SeedlingGeneratorModel):
+class SeedlingFlow(SeedlingGeneratorModel, TrainingModule):
+    """A network that predicts the clean plant from a noisy one, and a small classifier.
+
+    Args:
+        generator: a factory, given `classes` and `size`.
+        classifier: a factory, given `classes`. Its network gives a sample's confidence.
+        optimizer: `adam` or `muon`.
+        learning_rate: the highest one.
+        class_dropout: the share of images that train without their class, for guidance.
+        time_mean: the mean of the logit of t. Below zero it favours the noisy end.
+        guidance: the classifier-free guidance of sampling; 1 is none.
+        sample_steps: how many steps sampling takes.
+        common: `batch_size`, and the DataModule's `model_arguments`.
+    """
+
     controls = (Control("rotation", 0, 180), Control("size", 0.2, 1))
     seen_sizes: Tensor  # the latest of each class, to draw from
     seen_counts: Tensor
@@ -41,9 +56,9 @@ class SeedlingFlow(SeedlingGeneratorModel):
         time_mean: float,
         guidance: float,
         sample_steps: int,
-        **data: Any,
+        **common: Any,
     ) -> None:
-        super().__init__(**data)
+        super().__init__(**common)
         check_range("guidance", guidance, 0, 20)
         check_count("model.sample_steps", sample_steps)
         classes = len(self.classes)
@@ -52,14 +67,11 @@ class SeedlingFlow(SeedlingGeneratorModel):
         self.classifier = classifier(classes=classes)
         self.register_buffer("seen_sizes", torch.full((classes, SIZES_KEPT), FIT_SHARE))
         self.register_buffer("seen_counts", torch.zeros(classes, dtype=torch.long))
-        self.learning_rate, self.class_dropout, self.time_mean = (
-            learning_rate,
-            class_dropout,
-            time_mean,
-        )
+        self.learning_rate, self.class_dropout = learning_rate, class_dropout
+        self.time_mean = time_mean
         self.guidance, self.sample_steps, self.optimizer = guidance, sample_steps, optimizer
 
-    def training_step(self, batch: Batch, index: int) -> Losses:
+    def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
         images, labels = batch["image"], batch["label"]
         count, device = len(labels), self.device
         pose = measure_pose(images)
@@ -76,13 +88,15 @@ class SeedlingFlow(SeedlingGeneratorModel):
         conditions = labels.masked_fill(dropped, len(self.classes))
         turned = warp(images, 2 * math.pi * torch.rand(count), size=self.size, mirrored=mirrored)
 
-        with self.updating():
-            errors = (self.network(noisy, times, pose.size, conditions).float() - clean).square()
-            flow = (errors.mean((1, 2, 3)) / (1 - times).clamp(min=0.1).square()).mean()
-            classes = nn.functional.cross_entropy(self.classifier(turned), labels)
-            self.manual_backward(flow + classes)
-        update_average(self.average, self.network, self.clock.step)
-        return {"loss": flow.detach(), "classifier": classes.detach()}
+        errors = (self.network(noisy, times, pose.size, conditions).float() - clean).square()
+        flow = (errors.mean((1, 2, 3)) / (1 - times).clamp(min=0.1).square()).mean()
+        classes = nn.functional.cross_entropy(self.classifier(turned), labels)
+        self.log_losses(loss=flow, classifier=classes)
+        return flow + classes
+
+    def optimizer_step(self, *args: Any, **kwargs: Any) -> None:
+        super().optimizer_step(*args, **kwargs)
+        update_average(self.average, self.network, self.step)
 
     def _remember(self, sizes: Tensor, labels: Tensor) -> None:
         """One size of each class in the batch."""
@@ -124,8 +138,9 @@ class SeedlingFlow(SeedlingGeneratorModel):
     def confidence(self, images: Tensor, labels: Tensor) -> Tensor:
         return class_probability(self.classifier(images), labels)
 
-    def configure_optimizers(self) -> torch.optim.Optimizer:
-        return make_optimizer(self.optimizer, self.parameters(), self.learning_rate, (0.9, 0.99))
+    def configure_optimizers(self) -> OptimizerConfig:
+        rate, betas = self.learning_rate, (0.9, 0.99)
+        return self.scheduled(make_optimizer(self.optimizer, self.parameters(), rate, betas))
 
     def rate_factor(self, progress: float) -> float:
         return min(0.05 + progress / WARM_UP, 1, 0.02 + 1.5 * (1 - progress))

@@ -4,20 +4,36 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+from lightning.pytorch.utilities.types import OptimizerConfig
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, one_hot
 
 from plantsynth.common.errors import check_choice, check_count
 from plantsynth.inference.roles import Control, SeedlingGeneratorModel
 from plantsynth.inference.sampling import class_probability
-from plantsynth.networks.wacgan import Verdict
-from plantsynth.training.module import Batch, Factory, Losses
+from plantsynth.networks.wacgan import CriticHeads
 
-from .adversarial import constant_then_linear
+from .adversarial import CRITIC, GENERATOR, AdversarialModule, constant_then_linear
+from .base import Batch, Factory
 from .optimizers import make_optimizer
 
 
-class WacGANInfo(SeedlingGeneratorModel):
+class WacGANInfo(SeedlingGeneratorModel, AdversarialModule):
+    """Several updates of the critic, each on a new batch, and then one of the generator.
+
+    Args:
+        generator: a factory, given `inputs` and `size`.
+        discriminator: a factory, given `classes`, `codes` and `size`.
+        noise_size, info_codes: how many values of each a latent has.
+        critic_steps: the critic's updates for each of the generator's.
+        learning_rate, critic_learning_rate, betas: of the two Adam optimisers.
+        decay: lets both rates fall to zero over the second half of training.
+        penalty_weight, class_weight, info_weight: λ, w_C and w_I of the paper.
+        penalty_norm: `image` or `column`; see `gradient_penalty`.
+        fake_class_weight: of the samples in the critic's class loss, beside the real images.
+        common: `batch_size`, and the DataModule's `model_arguments`.
+    """
+
     def __init__(
         self,
         generator: Factory,
@@ -34,9 +50,9 @@ class WacGANInfo(SeedlingGeneratorModel):
         class_weight: float,
         info_weight: float,
         fake_class_weight: float,
-        **data: Any,
+        **common: Any,
     ) -> None:
-        super().__init__(**data)
+        super().__init__(**common)
         check_count("model.info_codes", info_codes, 0)
         check_count("model.critic_steps", critic_steps)
         check_choice("model.penalty_norm", penalty_norm, ("image", "column"))
@@ -51,18 +67,18 @@ class WacGANInfo(SeedlingGeneratorModel):
         self.fake_class_weight = fake_class_weight
 
     @property
-    def images_loaded(self) -> int:
+    def images_per_step(self) -> int:
         return self.batch_size * self.critic_steps
 
-    def training_step(self, batch: Batch, index: int) -> Losses:
+    def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
         real_batches = (batch[name].chunk(self.critic_steps) for name in ("image", "label"))
         for real, real_labels in zip(*real_batches, strict=True):
-            with self.updating(1):
+            with self.updating(CRITIC):
                 with torch.no_grad():
-                    fake, labels, codes = self._fakes()
+                    fake, labels, codes = self._fakes(len(real))
                 both = self.critic(torch.cat([real, fake]))
                 on_real, on_fake = (
-                    Verdict(*half) for half in zip(*(h.chunk(2) for h in both), strict=True)
+                    CriticHeads(*half) for half in zip(*(h.chunk(2) for h in both), strict=True)
                 )
                 distance = on_real.source.mean() - on_fake.source.mean()
                 penalty = gradient_penalty(
@@ -75,19 +91,25 @@ class WacGANInfo(SeedlingGeneratorModel):
                 critic += self.class_weight * (real_class + self.fake_class_weight * fake_class)
                 self.manual_backward(critic)
 
-        with self.updating(0):
-            fake, labels, codes = self._fakes()
+        with self.updating(GENERATOR):
+            fake, labels, codes = self._fakes(len(real))
             on_fake = self.critic(fake)
             fake_class, info = _class_and_info_losses(on_fake, labels, codes)
             loss = self.class_weight * fake_class + self.info_weight * info - on_fake.source.mean()
             self.manual_backward(loss)
 
-        losses = {"loss": loss, "critic": critic, "wasserstein": distance, "penalty": penalty}
-        losses |= {"real_class": real_class, "fake_class": fake_class, "info": info}
-        return {name: value.detach() for name, value in losses.items()}
+        return self.end_step(
+            loss,
+            critic=critic,
+            wasserstein=distance,
+            penalty=penalty,
+            real_class=real_class,
+            fake_class=fake_class,
+            info=info,
+        )
 
-    def _fakes(self) -> tuple[Tensor, Tensor, Tensor]:
-        labels = torch.randint(len(self.classes), (self.batch_size,))
+    def _fakes(self, count: int) -> tuple[Tensor, Tensor, Tensor]:
+        labels = torch.randint(len(self.classes), (count,))
         drawn = labels, *self.draw_latents(labels, torch.default_generator)
         labels, noise, codes = (each.to(self.device, non_blocking=True) for each in drawn)
         return self.decode(labels, noise, codes), labels, codes
@@ -102,10 +124,10 @@ class WacGANInfo(SeedlingGeneratorModel):
     def confidence(self, images: Tensor, labels: Tensor) -> Tensor:
         return class_probability(self.critic(images).class_logits, labels)
 
-    def configure_optimizers(self) -> list[torch.optim.Optimizer]:
+    def configure_optimizers(self) -> list[OptimizerConfig]:
         pairs = zip((self.generator, self.critic), self.rates, strict=True)
         return [
-            make_optimizer("adam", network.parameters(), rate, self.betas)
+            self.scheduled(make_optimizer("adam", network.parameters(), rate, self.betas))
             for network, rate in pairs
         ]
 
@@ -132,8 +154,7 @@ def gradient_penalty(
 
 
 def _class_and_info_losses(
-    verdict: Verdict, labels: Tensor, codes: Tensor
+    heads: CriticHeads, labels: Tensor, codes: Tensor
 ) -> tuple[Tensor, Tensor]:
-    return cross_entropy(verdict.class_logits, labels), (verdict.codes - codes).square().sum(
-        1
-    ).mean()
+    info = (heads.codes - codes).square().sum(1).mean()
+    return cross_entropy(heads.class_logits, labels), info

@@ -1,5 +1,6 @@
 """Callbacks that tests add to a run by override."""
 
+import multiprocessing
 import os
 import signal
 from pathlib import Path
@@ -7,19 +8,22 @@ from pathlib import Path
 import torch
 from lightning import Callback
 
-from plantsynth.training.module import Recipe
-
 
 class Stop(Callback):
-    """Interrupts the job once, during the step after `step`, if the file `trigger` exists."""
+    """Interrupts the job once, during the step after `step`, if the file `trigger` exists.
+
+    Its loader workers get the signal too, as they do from SLURM.
+    """
 
     def __init__(self, step, trigger):
         self.step, self.trigger = step, Path(trigger)
 
     def on_train_batch_start(self, trainer, module, *_):
-        if module.clock.step == self.step and self.trigger.exists():
+        if trainer.global_step == self.step and self.trigger.exists():
             self.trigger.unlink()
-            os.kill(os.getpid(), signal.SIGTERM)
+            workers = [each.pid for each in multiprocessing.active_children() if each.daemon]
+            for pid in (*workers, os.getpid()):
+                os.kill(pid, signal.SIGTERM)
 
 
 class Poison(Callback):
@@ -27,7 +31,7 @@ class Poison(Callback):
         self.step = step
 
     def on_train_batch_start(self, trainer, module, *_):
-        if module.clock.step == self.step:
+        if trainer.global_step == self.step:
             next(module.parameters()).data.fill_(torch.nan)
 
 
@@ -37,7 +41,7 @@ class Witness(Callback):
     def __init__(self, folder):
         self.folder, self.seen = Path(folder), {}
 
-    def on_train_batch_start(self, trainer, module: Recipe, batch, *_):
+    def on_train_batch_start(self, trainer, module, batch, *_):
         self.seen.setdefault("batch", next(iter(batch.values())))
         self.seen.setdefault("noise", torch.rand(4))
 

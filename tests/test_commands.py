@@ -151,12 +151,15 @@ def test_wandb_mirrors_a_resumed_job_as_one_run(arguments, trained, tmp_path):
     runs = [of_kind(records, "run")[0] for records in attempts]
     assert len(runs) == 2 and runs[0].run_id == runs[1].run_id
     assert runs[0].run_group == "sweep"
-    assert items(runs[0].config.update).items() >= {"split": 0, "experiment": "wacgan_info"}.items()
+    config = [entry for each in of_kind(attempts[0], "config") for entry in each.update]
+    assert items(config).items() >= {"split": 0, "experiment": "wacgan_info"}.items()
     assert [of_kind(records, "exit")[0].exit_code for records in attempts] == [143, 0]
-    assert of_kind(attempts[0], "metric")[0].step_metric == "step"
+    assert of_kind(attempts[0], "metric")[-1].step_metric == "trainer/global_step"
 
     history = [items(row.item) for records in attempts for row in of_kind(records, "history")]
-    sent = {(row["step"], key): value for row in history for key, value in row.items()}
+    sent = {
+        (row["trainer/global_step"], key): value for row in history for key, value in row.items()
+    }
     for row in read_csv(folder / "metrics.csv"):
         assert sent[int(row["step"]), row["name"]] == pytest.approx(float(row["value"]))
     keys = " ".join(key for _, key in sent)
@@ -175,6 +178,6 @@ def test_the_mode_follows_the_login_without_a_prompt(key, mode, tmp_path):
     """Only the choice is made: no run starts."""
     environment = {k: v for k, v in os.environ.items() if not k.startswith("WANDB")}
     environment |= {"HOME": str(tmp_path)} | ({"WANDB_API_KEY": key} if key else {})
-    code = "from plantsynth.runs.mirror import choose_mode; print(choose_mode('auto'))"
+    code = "from plantsynth.runs.loggers import choose_mode; print(choose_mode('auto'))"
     command = [sys.executable, "-c", code]
     assert subprocess.check_output(command, env=environment, text=True, timeout=60).strip() == mode

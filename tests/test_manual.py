@@ -45,7 +45,6 @@ def test_a_users_own_network(arguments, other_roots, tmp_path):
         "from torch import nn\n"
         "class Shallow(nn.Sequential):\n"
         "    def __init__(self, **_): super().__init__(nn.Conv2d(3, 2, 1))\n"
-        "    def forward(self, images, frozen_encoder=False): return super().forward(images)\n"
     )
     words = "--config-dir", tmp_path / "mine", "-m", "experiment=my_unet", *arguments("unet")[1:]
     done = shell(*words, f"out={tmp_path / 'sweep'}")
@@ -62,7 +61,7 @@ def test_a_users_own_network(arguments, other_roots, tmp_path):
 
 
 PLUGINS = ("plantsynth.lightning_modules", "plantsynth.datamodules", "plantsynth.callbacks")
-FRAMEWORKS = ("lightning", "hydra", "omegaconf", "plantsynth.training", "plantsynth.runs")
+FRAMEWORKS = ("lightning", "hydra", "omegaconf", "plantsynth.runs")
 
 
 @pytest.mark.parametrize(

@@ -121,7 +121,7 @@ def test_unsafe_output_folders(trained, other_roots, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda c: c.update(format=2), "upgrade plantsynth"),
+        (lambda c: c.update(format=3), "upgrade plantsynth"),
         (lambda c: c.update(step=np.float32(1)), "not a plantsynth checkpoint"),
         (
             lambda c: c["config"]["model"].update(network={"_target_": "os.getpid"}),

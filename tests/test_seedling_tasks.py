@@ -6,6 +6,7 @@ import pytest
 import torch
 from helpers import pixels, refusal, results, start, succeed, wait_for
 from hydra.utils import instantiate
+from lightning import Trainer
 
 from plantsynth.api import SeedlingGenerator
 from plantsynth.common.files import read_csv
@@ -14,14 +15,13 @@ from plantsynth.data.tensors import to_signed
 from plantsynth.inference.roles import SeedlingGeneratorModel
 from plantsynth.runs.composer import Composer
 from plantsynth.synthesis.drawn_seedlings import write_seedling_set
-from plantsynth.training.evaluation import Scene, evaluate_all
 
 
 class Replay(SeedlingGeneratorModel):
     """Shows stored plants at random turns: any of a class, or only its first `variety`."""
 
     def __init__(self, plants, variety=None):
-        super().__init__(1, plants.classes, plants.size, "fit")
+        super().__init__(plants.classes, plants.size, "fit")
         self.stock = [each[:variety] for each in plants.by_class()]
 
     def draw_latents(self, labels, noise):
@@ -37,6 +37,9 @@ class Replay(SeedlingGeneratorModel):
     def confidence(self, images, labels):
         return torch.ones(len(labels))
 
+    def test_step(self, batch, index):
+        pass
+
     def networks(self):
         return {}
 
@@ -45,14 +48,10 @@ def scores_of(make_model, photos, judge):
     words = "experiment=wacgan", "preset=tiny", "callbacks.fid_kid.count=150"
     config = Composer().resolve([*words, f"data.root='{photos}'", f"judge='{judge}'"])
     data = instantiate(config["data"])
-    data.load()
-    model, callbacks = (
-        make_model(data),
-        [instantiate(each) for each in config["callbacks"].values()],
-    )
-    for callback in callbacks:
-        callback.prepare(model, data)
-    return evaluate_all(callbacks, Scene(model, data, Mock(), final=True))
+    data.setup("test")
+    callbacks = [instantiate(each) for each in config["callbacks"].values()]
+    trainer = Trainer(accelerator="cpu", callbacks=callbacks, default_root_dir=photos / ".run")
+    return trainer.test(make_model(data), datamodule=data)[0]
 
 
 def test_copying_and_repeating_fool_the_judge_but_are_exposed(trained, tmp_path):
@@ -158,6 +157,6 @@ def test_a_classifier_is_never_tested_on_its_generators_images(arguments, traine
     batch = data.batch(0, 6) | {"synthetic_label": torch.full((6,), 9)}
     shares = []
     for progress, data.pretrain_share in ((0.2, 0.5), (0.7, 0.5), (0.7, 0)):
-        data.trainer = Mock(**{"lightning_module.clock.progress": progress})
+        data.trainer = Mock(global_step=progress, estimated_stepping_batches=1, callbacks=[])
         shares.append((data.on_after_batch_transfer(batch, 0)["label"] == 9).float().mean().item())
     assert shares == [1, 0, 0.5]

@@ -3,6 +3,7 @@
 import csv
 import resource
 import signal
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -69,10 +70,13 @@ def test_a_resumed_run_ends_with_the_same_weights(arguments, name, tmp_path):
     ]
     succeed(*words, f"out={tmp_path / 'whole'}")
     trigger.touch()
-    assert run(*words, f"out={tmp_path / 'broken'}").exit_code == 128 + signal.SIGTERM
+    assert (
+        run(*words, "data.workers=1", f"out={tmp_path / 'broken'}").exit_code
+        == 128 + signal.SIGTERM
+    )
     assert checkpoint(tmp_path / "broken")["step"] == 2
     assert not (tmp_path / "broken/results.json").exists()
-    succeed(*words, "data.workers=1", f"out={tmp_path / 'broken'}")
+    succeed(*words, f"out={tmp_path / 'broken'}")
     assert same_weights(
         *(checkpoint(tmp_path / each)["state_dict"] for each in ("whole", "broken"))
     )
@@ -159,16 +163,18 @@ def test_a_budget_in_minutes_replaces_the_default_steps(arguments, tmp_path):
 
 def test_steps_count_generator_updates(trained):
     saved = checkpoint(trained("wacgan_info"))
-    assert [int(optimizer["state"][0]["step"]) for optimizer in saved["optimizers"]] == [4, 8]
+    assert [int(optimizer["state"][0]["step"]) for optimizer in saved["optimizer_states"]] == [4, 8]
 
 
 def test_unet_phases_follow_the_paper():
     config = Composer().resolve(["experiment=unet", "model.network.pretrained=false"])["model"]
-    model = build_model(config, {"tile": 256, "scale": 1.0, "soil_colour": [0, 0, 0]})
+    model = build_model(config | {"tile": 256, "scale": 1.0, "soil_colour": [0, 0, 0]})
     # 100 epochs of 8 tiles: 50 × 2 steps at batch 4, and then 50 × 4 at batch 2.
-    model.clock.step_limit = 100 * 8 / model.images_used
-    assert model.clock.step_limit == pytest.approx(300)
-    frozen = [model.is_frozen for model.clock.step in (0, 99, 101, 299)]
+    assert 100 * 8 / model.images_used == pytest.approx(300)
+    frozen = []
+    for step in (0, 99, 101, 299):
+        model.trainer = Mock(global_step=step, estimated_stepping_batches=300, callbacks=[])
+        frozen.append(model.is_frozen)
     assert frozen == [True, True, False, False]
     assert model.rate_factor(1) == pytest.approx(0.01)
 
@@ -176,7 +182,7 @@ def test_unet_phases_follow_the_paper():
 def test_a_frozen_encoder_gets_no_updates(trained):
     steps = {
         int(state["step"])
-        for state in checkpoint(trained("unet"))["optimizers"][0]["state"].values()
+        for state in checkpoint(trained("unet"))["optimizer_states"][0]["state"].values()
     }
     assert steps == {40, 60}
 

@@ -1,3 +1,2 @@
 scores:
-  _target_: plantsynth.callbacks.confusion.SegmentationScores
-  tiles_during_training: 500
+  _target_: plantsynth.callbacks.segmentation.SegmentationScores

@@ -1,1 +1,3 @@
-name: csv # the run folder alone
+_target_: lightning.pytorch.loggers.CSVLogger
+save_dir: null # the run folder
+name: csv

@@ -23,6 +23,7 @@ model:
     _partial_: true
     name: resnet101.tv_in1k
     pretrained: true
+    size: ${data.size} # for networks that take one size only, such as a ViT
   batch_size: 32
   learning_rate: 2e-4
   weight_decay: 0.05

@@ -1,5 +1,12 @@
+# Takes any argument of lightning.Trainer, such as trainer.gradient_clip_val=1.
+_target_: lightning.Trainer
 accelerator: auto # or cpu, or gpu
-devices: 1 # each device gets a whole batch
+devices: 1 # the batch is split between them
 precision: auto # bf16-mixed where the hardware has it, else 32-true
-log_every: 20 # steps
+benchmark: true
+num_sanity_val_steps: 0
+enable_model_summary: false
+
+# plantsynth's own.
+log_every: 20 # steps; the default of log_every_n_steps
 save_minutes: 2 # between two last.ckpt, besides the one after each round

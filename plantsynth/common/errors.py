@@ -1,5 +1,6 @@
 """Failures that are reported in one line, without a traceback."""
 
+import math
 from collections.abc import Collection
 
 
@@ -7,8 +8,8 @@ class UserError(Exception):
     """Something that the user can put right; the message says how."""
 
 
-class Interrupted(Exception):
-    """A signal stopped the job at a point from which the same command goes on."""
+class Interrupted(BaseException):
+    """A signal stopped the job. Like KeyboardInterrupt, it passes libraries' `except Exception`."""
 
     def __init__(self, signal_number: int) -> None:
         super().__init__("interrupted; run the same command to go on")
@@ -21,7 +22,7 @@ def check_choice(key: str, value: object, choices: Collection[object]) -> None:
 
 
 def check_range(key: str, value: object, low: float, high: float = float("inf")) -> None:
-    if not isinstance(value, int | float) or not low <= value <= high:
+    if not isinstance(value, int | float) or not math.isfinite(value) or not low <= value <= high:
         wanted = f"{low:g} or more" if high == float("inf") else f"from {low:g} to {high:g}"
         raise UserError(f"{key}={value} must be a number, {wanted}")
 

@@ -1,20 +1,37 @@
 """The device and number format that suit this machine."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
 
 from plantsynth.common.errors import UserError, check_choice
+from plantsynth.common.progress import say
 
 
 def pick_device(accelerator: str = "auto") -> torch.device:
-    check_choice("trainer.accelerator", accelerator, ("auto", "cpu", "gpu"))
-    if accelerator != "cpu" and torch.cuda.is_available():
+    check_choice("trainer.accelerator", accelerator, ("auto", "cpu", "gpu", "cuda"))
+    if accelerator == "cpu":
+        return torch.device("cpu")
+    fault = _gpu_fault() if torch.cuda.is_available() else "torch sees no GPU"
+    if fault is None:
         return torch.device("cuda")
-    if accelerator == "gpu":
-        raise UserError("torch sees no GPU; use trainer.accelerator=cpu")
+    if accelerator != "auto":
+        raise UserError(f"{fault}; use trainer.accelerator=cpu")
+    if torch.cuda.is_available():
+        say(f"Using the CPU, since {fault}")
     return torch.device("cpu")
+
+
+def _gpu_fault() -> str | None:
+    """Runs a kernel: torch also lists cards that its build has none for."""
+    index = int(os.environ.get("LOCAL_RANK", "0")) % torch.cuda.device_count()
+    try:
+        torch.ones(1, device=torch.device("cuda", index)).add_(1).item()
+    except RuntimeError as error:
+        return f"this torch cannot run on the GPU ({str(error).splitlines()[0]})"
+    return None
 
 
 def has_bfloat16(device: torch.device) -> bool:

@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 
 from tqdm import tqdm
 
+from plantsynth.common.cores import usable_cores
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -33,7 +35,7 @@ def threaded(
     label: str, work: Callable[[Item], Result], items: Sequence[Item], threads: int = 8
 ) -> list[Result]:
     """`map` on threads, for codecs and OpenCV, which release the interpreter's lock."""
-    pool = ThreadPoolExecutor(min(threads, os.cpu_count() or 1))
+    pool = ThreadPoolExecutor(min(threads, usable_cores()))
     try:
         return list(bar(label, pool.map(work, items), total=len(items)))
     finally:

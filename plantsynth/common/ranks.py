@@ -45,9 +45,10 @@ def largest(values: Sequence[float], device: torch.device) -> list[float]:
 
 
 def averaged(values: Tensor) -> Tensor:
+    total = values.clone()
     if world_size() > 1:
-        dist.all_reduce(values)
-    return values / world_size()
+        dist.all_reduce(total)
+    return total / world_size()
 
 
 def share_buffers(module: nn.Module) -> None:

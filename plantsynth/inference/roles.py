@@ -1,23 +1,40 @@
 """What tasks and callbacks may ask of a trained model. Images run from −1 to 1."""
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import torch
-from torch import Tensor
+from lightning import LightningModule
+from torch import Tensor, nn
 
 from plantsynth.inference.stitching import Corners
-from plantsynth.training.module import Recipe
 
 
-class RootModel(Recipe):
-    """`tile`, `scale` and `soil_colour` describe the data that it was trained on."""
+class Model(LightningModule, ABC):
+    """Any model that a checkpoint can hold. `step` and `seconds` say how long it has trained."""
 
-    def __init__(
-        self, batch_size: int, tile: int, scale: float, soil_colour: Sequence[float]
-    ) -> None:
-        super().__init__(batch_size)
+    role: ClassVar[str]  # what it is, in words for results.json and for error messages
+    training_only: ClassVar[tuple[str, ...]] = ()  # networks that inference does without
+    step = 0
+    seconds = 0.0
+
+    @abstractmethod
+    def networks(self) -> dict[str, nn.Module]:
+        """The networks whose sizes are reported."""
+
+
+class RootModel(Model):
+    """A model of root images. Its DataModule's `model_arguments` gives the arguments.
+
+    Args:
+        tile: the side of the tiles that it trains on.
+        scale: the factor by which its images are resized before tiling.
+        soil_colour: the mean RGB of its training soil.
+    """
+
+    def __init__(self, tile: int, scale: float, soil_colour: Sequence[float], **rest: Any) -> None:
+        super().__init__(**rest)
         self.tile, self.scale, self.soil_colour = tile, scale, tuple(soil_colour)
 
 
@@ -42,11 +59,17 @@ class SegmenterModel(RootModel):
         """N×1×H×W."""
 
 
-class PlantModel(Recipe):
-    """`classes`, `size` and `framing` describe the data that it was trained on."""
+class PlantModel(Model):
+    """A model of seedlings. Its DataModule's `model_arguments` gives the arguments.
 
-    def __init__(self, batch_size: int, classes: Sequence[str], size: int, framing: str) -> None:
-        super().__init__(batch_size)
+    Args:
+        classes: the names of the classes, in the order of their labels.
+        size: the side of its images.
+        framing: how plants are placed in them, `fit` or `true_size`.
+    """
+
+    def __init__(self, classes: Sequence[str], size: int, framing: str, **rest: Any) -> None:
+        super().__init__(**rest)
         self.classes, self.size, self.framing = list(classes), size, framing
 
 

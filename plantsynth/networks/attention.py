@@ -5,7 +5,13 @@ from torch import Tensor, nn
 
 
 class CBAM(nn.Module):
-    """Weighs the channels, and then the positions."""
+    """Weighs the channels, and then the positions.
+
+    Args:
+        channels: of the map that it weighs.
+        reduction: how many times narrower its hidden layer is.
+        kernel: the side of the convolution that weighs the positions.
+    """
 
     def __init__(self, channels: int, reduction: int = 16, kernel: int = 7) -> None:
         super().__init__()

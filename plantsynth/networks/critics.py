@@ -8,7 +8,11 @@ from plantsynth.networks.layers import InstanceNorm, init_normal
 
 
 class PatchCritic(nn.Module):
-    """The 70×70 PatchGAN, with one score an image: the mean of its patches' scores."""
+    """The 70×70 PatchGAN, with one score an image: the mean of its patches' scores.
+
+    Args:
+        width: the first layer's channels.
+    """
 
     def __init__(self, width: int = 64) -> None:
         super().__init__()
@@ -28,7 +32,11 @@ class PatchCritic(nn.Module):
 
 
 class TextureCritic(nn.Module):
-    """A score for every 8×8 block. It has no normalisation, which would hide errors of contrast."""
+    """A score for every 8×8 block. It has no normalisation, which would hide errors of contrast.
+
+    Args:
+        width: the first layer's channels.
+    """
 
     def __init__(self, width: int) -> None:
         super().__init__()

@@ -14,7 +14,12 @@ RANDOM = "random"
 
 
 class Extractor(nn.Module):
-    """`name` is `fid_inception`, a timm model, or `random`, which downloads nothing."""
+    """Features of images, in one row for each.
+
+    Args:
+        name: `fid_inception`, a timm model, or `random`, which downloads nothing.
+        size: the side in pixels that images are resized to. `fid_inception` always takes 299.
+    """
 
     def __init__(self, name: str, size: int) -> None:
         super().__init__()
@@ -26,7 +31,7 @@ class Extractor(nn.Module):
             elif name == RANDOM:
                 self.network = _random_network()
             else:
-                self.network = Backbone(name, pretrained=True, num_classes=0)
+                self.network = Backbone(name, pretrained=True, size=size, num_classes=0)
         self.requires_grad_(False).eval()
 
     def forward(self, images: Tensor) -> Tensor:
@@ -48,7 +53,7 @@ def _standard_inception() -> nn.Module:
     from torchmetrics.image.fid import NoTrainInceptionV3
 
     try:
-        return NoTrainInceptionV3("inception-v3-compat", ["2048"])
+        return NoTrainInceptionV3("inception-v3-compat", ["2048"], antialias=False)
     except OSError as error:
         raise UserError(
             f"could not download the standard FID weights ({error}); "

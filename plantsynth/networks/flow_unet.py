@@ -13,7 +13,16 @@ FREQUENCIES = 16
 
 
 class FlowUNet(nn.Module):
-    """Conditioned on the time, the plant's size and its class. Class `classes` means any class."""
+    """Conditioned on the time, the plant's size and its class. Class `classes` means any class.
+
+    Args:
+        classes: how many classes there are.
+        size: the images' side.
+        widths: the channels of each level, from the finest down.
+        blocks: residual blocks on each level, going down and going up.
+        patch: the side of the patches that the stem embeds.
+        dropout: the share of units dropped in each block.
+    """
 
     def __init__(
         self,

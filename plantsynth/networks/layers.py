@@ -17,15 +17,32 @@ class InstanceNorm(nn.Module):
 
 
 class ReflectedConv(nn.Conv2d):
-    """Keeps the size by reflection, which autocast would otherwise do in fp32."""
+    """A convolution on a reflected border, which autocast would otherwise make in fp32.
+
+    Args:
+        inputs, outputs, kernel, dilation: as for `nn.Conv2d`.
+        reflection: the border's width; by default the one that keeps the size.
+        zeros: the width of a further border of zeros.
+    """
+
+    def __init__(
+        self,
+        inputs: int,
+        outputs: int,
+        kernel: int,
+        dilation: int = 1,
+        reflection: int | None = None,
+        zeros: int = 0,
+    ) -> None:
+        super().__init__(inputs, outputs, kernel, padding=zeros, dilation=dilation)
+        self.reflection = dilation * (kernel // 2) if reflection is None else reflection
 
     def forward(self, x: Tensor) -> Tensor:
-        return super().forward(self.padded(x))
+        return super().forward(self.reflected(x))
 
-    def padded(self, x: Tensor) -> Tensor:
-        reach = self.dilation[0] * (self.kernel_size[0] // 2)
+    def reflected(self, x: Tensor) -> Tensor:
         with torch.autocast(x.device.type, enabled=False):
-            return nn.functional.pad(x, [reach] * 4, "reflect")
+            return nn.functional.pad(x, [self.reflection] * 4, "reflect")
 
 
 class TransposedConv(nn.ConvTranspose2d):

@@ -33,13 +33,14 @@ def add_repeatedly(block: nn.Module, x: Tensor, times: int) -> Tensor:
 def _reused(layer: ReflectedConv, dtype: torch.dtype) -> Callable[[Tensor], Tensor]:
     uses: Uses = []
     weight = layer.weight.detach().to(dtype)
-    bias = _AfterAllUses.apply(layer.bias, layer.weight, layer.dilation, uses)
+    layout: dict[str, Any] = {"padding": layer.padding, "dilation": layer.dilation}
+    bias = _AfterAllUses.apply(layer.bias, layer.weight, layout, uses)
     bias = bias.to(dtype)[:, None, None]
 
     def convolve(x: Tensor) -> Tensor:
-        padded = layer.padded(x)
+        padded = layer.reflected(x)
         # The bias apart: oneDNN finds its gradient only together with the weight's.
-        y = nn.functional.conv2d(padded, weight, dilation=layer.dilation).add_(bias)
+        y = nn.functional.conv2d(padded, weight, **layout).add_(bias)
         if bias.requires_grad:
             y.register_hook(lambda gradient: uses.append((padded, gradient)))
         return y
@@ -51,13 +52,15 @@ class _AfterAllUses(torch.autograd.Function):
     """Hands the bias on. Every use adds it, so autograd comes back here after the last one."""
 
     @staticmethod
-    def forward(ctx: Any, bias: Tensor, weight: Tensor, dilation: int, uses: Uses) -> Tensor:
-        ctx.shape, ctx.dilation, ctx.uses = weight.shape, dilation, uses
+    def forward(
+        ctx: Any, bias: Tensor, weight: Tensor, layout: dict[str, Any], uses: Uses
+    ) -> Tensor:
+        ctx.shape, ctx.layout, ctx.uses = weight.shape, layout, uses
         return bias.clone()
 
     @staticmethod
     def backward(ctx: Any, of_bias: Tensor) -> tuple[Tensor | None, ...]:
         inputs, gradients = map(torch.cat, zip(*ctx.uses, strict=True))
         ctx.uses.clear()
-        of_weight = conv2d_weight(inputs, ctx.shape, gradients, dilation=ctx.dilation)
+        of_weight = conv2d_weight(inputs, ctx.shape, gradients, **ctx.layout)
         return of_bias, of_weight, None, None

@@ -12,7 +12,22 @@ from plantsynth.networks.repetition import add_repeatedly
 
 
 class ResnetGenerator(nn.Module):
-    """An encoder, residual steps and a decoder, from one RGB image to another."""
+    """An encoder, residual steps and a decoder, from one RGB image to another.
+
+    Args:
+        width: the stem's channels. Each downsampling doubles them.
+        downsamplings: how often the encoder halves the size.
+        skips: joins each of the encoder's maps to the decoder's, through CBAM.
+        pixel_shuffle: upsamples by pixel shuffle, and not by transposed convolution.
+        atrous: makes the residual block of three dilated convolutions.
+        shared_block: uses one block's weights for all the residual steps.
+        residual_steps: how many residual steps there are.
+        leak: the slope below zero of a plain residual block's ReLU.
+        fewest_channels: the least number of channels in the decoder.
+        join_norm: follows each skip's join with norm and ReLU, as the authors do.
+        atrous_zeros: pads the atrous block mostly with zeros, as the authors do. Otherwise each
+            of its convolutions keeps the size by reflection.
+    """
 
     def __init__(
         self,
@@ -25,6 +40,8 @@ class ResnetGenerator(nn.Module):
         residual_steps: int = 9,
         leak: float = 0.0,
         fewest_channels: int = 4,
+        join_norm: bool = True,
+        atrous_zeros: bool = True,
     ) -> None:
         super().__init__()
         check_count("generator.width", width)
@@ -32,7 +49,7 @@ class ResnetGenerator(nn.Module):
         widths = [width * 2**level for level in range(downsamplings + 1)]
         self.stride = 2**downsamplings
         # Reflection needs a map that is wider than the padding.
-        self.smallest_input = self.stride * (6 if atrous else 2)
+        self.smallest_input = self.stride * (6 if atrous and not atrous_zeros else 2)
         self.residual_steps = residual_steps
 
         self.stem = _normed(ReflectedConv(3, width, 7))
@@ -41,12 +58,13 @@ class ResnetGenerator(nn.Module):
         )
         channels = widths[-1]
         self.blocks = nn.ModuleList(
-            _atrous_block(channels) if atrous else _plain_block(channels, leak)
+            _atrous_block(channels, atrous_zeros) if atrous else _plain_block(channels, leak)
             for _ in range(1 if shared_block else residual_steps)
         )
         self.ups = nn.ModuleList()
         for skip_channels in reversed(widths[:-1]):
-            up = Upsampling(channels, skip_channels if skips else 0, pixel_shuffle, fewest_channels)
+            joined = skip_channels if skips else 0
+            up = Upsampling(channels, joined, pixel_shuffle, fewest_channels, join_norm)
             self.ups.append(up)
             channels = up.out_channels
         self.head = nn.Sequential(ReflectedConv(channels, 3, 7), nn.Tanh())
@@ -71,7 +89,9 @@ class ResnetGenerator(nn.Module):
 class Upsampling(nn.Module):
     """Doubles the size, and joins the encoder's map through CBAM if `skip_channels` is set."""
 
-    def __init__(self, channels: int, skip_channels: int, pixel_shuffle: bool, fewest: int) -> None:
+    def __init__(
+        self, channels: int, skip_channels: int, pixel_shuffle: bool, fewest: int, join_norm: bool
+    ) -> None:
         super().__init__()
         out = self.out_channels = max(channels // (4 if pixel_shuffle else 2), fewest)
         enlarge: nn.Module
@@ -84,12 +104,13 @@ class Upsampling(nn.Module):
         self.enlarge = _normed(enlarge)
         self.attend = CBAM(skip_channels) if skip_channels else None
         self.join = nn.Conv2d(out + skip_channels, out, 1) if skip_channels else None
+        self.after_join = _normed(nn.Identity()) if join_norm else nn.Identity()
 
     def forward(self, x: Tensor, skip: Tensor) -> Tensor:
         x = self.enlarge(x)
         if self.attend is None or self.join is None:
             return x
-        return self.join(torch.cat([self.attend(skip), x], dim=1))
+        return self.after_join(self.join(torch.cat([self.attend(skip), x], dim=1)))
 
 
 def _plain_block(channels: int, leak: float) -> nn.Module:
@@ -102,8 +123,13 @@ def _plain_block(channels: int, leak: float) -> nn.Module:
     )
 
 
-def _atrous_block(channels: int) -> nn.Module:
-    stages = (_normed(ReflectedConv(channels, channels, 3, dilation=rate)) for rate in (1, 2, 5))
+def _atrous_block(channels: int, with_zeros: bool) -> nn.Module:
+    """With zeros, the first two convolutions each grow the map by 2 px, and the last takes 4."""
+    layouts = ((1, 1, 1), (2, 1, 2), (5, 0, 3)) if with_zeros else ((1, 1, 0), (2, 2, 0), (5, 5, 0))
+    stages = (
+        _normed(ReflectedConv(channels, channels, 3, dilation, reflection, zeros))
+        for dilation, reflection, zeros in layouts
+    )
     return nn.Sequential(*chain.from_iterable(stages))
 
 

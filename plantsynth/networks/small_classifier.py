@@ -6,6 +6,13 @@ from torch import nn
 
 
 class SmallClassifier(nn.Sequential):
+    """Four strided convolutions and a linear head.
+
+    Args:
+        classes: how many logits it gives.
+        width: the first layer's channels.
+    """
+
     def __init__(self, classes: int, width: int) -> None:
         layers: list[nn.Module] = []
         widths = (3, width, 2 * width, 3 * width, 4 * width)

@@ -15,7 +15,10 @@ SIZES = (32, 64, 128, 256)
 class WacGANGenerator(nn.Module):
     """Unpadded transposed convolutions: 1, 5, 13, 29, 61 and 128 px at the paper's size.
 
-    `width` is the last hidden layer's channel count. Each halving of `size` drops one layer.
+    Args:
+        inputs: the length of a latent: noise, info codes and the one-hot class.
+        size: the images' side. Each halving drops one layer.
+        width: the last hidden layer's channels.
     """
 
     def __init__(self, inputs: int, size: int = 128, width: int = 64) -> None:
@@ -33,14 +36,21 @@ class WacGANGenerator(nn.Module):
         return self.layers(self.project(latents)[..., None, None])
 
 
-class Verdict(NamedTuple):
+class CriticHeads(NamedTuple):
     source: Tensor
     class_logits: Tensor
     codes: Tensor
 
 
 class WacGANCritic(nn.Module):
-    """Pairs of 3×3 convolutions, one strided and one unpadded, under three linear heads."""
+    """Pairs of 3×3 convolutions, one strided and one unpadded, under three linear heads.
+
+    Args:
+        classes, codes: the sizes of the class head and of the info head.
+        size: the images' side.
+        width: the first layer's channels. Each later layer doubles them.
+        dropout: the share of units dropped after each layer.
+    """
 
     def __init__(
         self, classes: int, codes: int, size: int = 128, width: int = 16, dropout: float = 0.5
@@ -61,7 +71,7 @@ class WacGANCritic(nn.Module):
         self.layers = nn.Sequential(*layers)
         self.heads = nn.Linear(channels * size**2, sum(self.split))
 
-    def forward(self, images: Tensor) -> Verdict:
+    def forward(self, images: Tensor) -> CriticHeads:
         features = self.layers(images).permute(0, 2, 3, 1).flatten(1)  # free with channels last
         source, class_logits, codes = torch.split(self.heads(features).float(), self.split, dim=1)
-        return Verdict(source[:, 0], class_logits, codes)
+        return CriticHeads(source[:, 0], class_logits, codes)

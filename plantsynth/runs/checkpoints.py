@@ -1,32 +1,52 @@
-"""The checkpoint format: tensors and plain values, enough by themselves to use the model."""
+"""Lightning's checkpoints, holding only tensors and plain values, and enough to use the model."""
 
 import os
 import pickle
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 import torch
-from hydra.utils import get_object, instantiate
+from hydra.utils import get_class, get_object, instantiate
+from lightning.pytorch.plugins.io import TorchCheckpointIO
 from torch import nn
 
 from plantsynth.common.errors import UserError
 from plantsynth.common.files import atomic
+from plantsynth.inference.roles import Model
 from plantsynth.runs.composer import as_node
 from plantsynth.runs.inputs import checkpoint_file
-from plantsynth.training.module import Recipe
+from plantsynth.runs.migration import FORMAT as FORMAT
+from plantsynth.runs.migration import migrated_checkpoint
 
-FORMAT = 1
-Model = TypeVar("Model", bound=Recipe)
+Kind = TypeVar("Kind", bound=Model)
 Checkpoint = dict[str, Any]
+# The arguments by which timm, smp and torchvision download weights, and their values for none.
+NO_DOWNLOAD = {"pretrained": False, "encoder_weights": None, "weights": None}
 
 
-def write_checkpoint(path: Path, content: Checkpoint) -> None:
-    with atomic(path) as file:
-        try:
-            torch.save({"format": FORMAT, **content}, file)
-        except RuntimeError as error:  # torch hides a full disk behind an error of its own
-            raise error.__context__ or error from None
+class CheckpointFiles(TorchCheckpointIO):
+    """Writes beside the target and renames; Lightning's own way goes through the temp folder.
+
+    Args:
+        header: what every checkpoint of the run records: its config, and the images it has seen.
+    """
+
+    def __init__(self, header: Checkpoint) -> None:
+        self.header = header
+
+    def save_checkpoint(
+        self, checkpoint: Checkpoint, path: Any, storage_options: Any = None
+    ) -> None:
+        with atomic(Path(path)) as file:
+            try:
+                torch.save(checkpoint | self.header, file)
+            except RuntimeError as error:  # torch hides a full disk behind an error of its own
+                raise error.__context__ or error from None
+
+    def load_checkpoint(self, path: Any, *_: Any, **__: Any) -> Checkpoint:
+        return read_checkpoint(path)
 
 
 def read_checkpoint(run_or_file: str | Path) -> Checkpoint:
@@ -42,36 +62,70 @@ def read_checkpoint(run_or_file: str | Path) -> Checkpoint:
             f"{path} has format {content['format']}, and this plantsynth reads up to {FORMAT}; "
             "upgrade plantsynth"
         )
-    return content | {"path": str(path)}
+    return migrated_checkpoint(content) | {"path": str(path)}
 
 
-def build_model(config: dict[str, Any], facts: Mapping[str, Any]) -> Recipe:
-    # The facts go in afterwards, since Hydra would read `${` in a class's name as a reference.
-    model = instantiate(as_node(config), _partial_=True, _convert_="all")(**facts)
-    return model.to(memory_format=torch.channels_last)
+def build_model(config: Mapping[str, Any]) -> Model:
+    """From a `model` section, with the DataModule's `model_arguments` among its keys."""
+    arguments = {name: instantiated(value) for name, value in config.items()}
+    kind = get_class(arguments.pop("_target_"))
+    try:
+        return kind(**arguments).to(memory_format=torch.channels_last)
+    except TypeError as error:
+        raise UserError(f"the model's keys do not fit: {error}") from error
 
 
-def restore_model(checkpoint: Checkpoint, kind: type[Model], device: torch.device) -> Model:
-    config = without_downloads(checkpoint["config"]["model"])
-    check_targets(config, nn.Module, checkpoint["path"])
-    found = get_object(config["_target_"])
+def load_model(checkpoint: Checkpoint, kind: type[Kind], overrides: Mapping[str, Any]) -> Kind:
+    """The checkpoint's model, as yet without its weights."""
+    stored = without_downloads(checkpoint["hyper_parameters"] | checkpoint["config"]["model"])
+    stored = {name: value for name, value in stored.items() if name not in overrides}
+    check_targets(stored, nn.Module, checkpoint["path"])
+    found = get_object(stored["_target_"])
     if not issubclass(found, kind):
         raise UserError(f"{checkpoint['path']} holds a {found.role}; this needs a {kind.role}")
     with torch.random.fork_rng(devices=[]):
-        model = build_model(config, checkpoint["facts"])
+        model = build_model(stored | dict(overrides))
     assert isinstance(model, kind)
+    return model
+
+
+def restore_model(checkpoint: Checkpoint, kind: type[Kind], device: torch.device) -> Kind:
+    """The checkpoint's model for inference, without the networks that only training needs."""
+    model = load_model(checkpoint, kind, {})
     for name in model.training_only:
         delattr(model, name)
     weights = checkpoint["state_dict"].items()
     model.load_state_dict({k: v for k, v in weights if not k.startswith(model.training_only)})
-    model.clock.step, model.clock.seconds = checkpoint["step"], checkpoint["seconds"]
+    model.step, model.seconds = checkpoint["step"], checkpoint["seconds"]
     return model.requires_grad_(False).eval().to(device)
+
+
+def instantiated(value: Any) -> Any:
+    """The object that a resolved node names by `_target_`. Any other value stays as it is."""
+    if isinstance(value, list):
+        return list(map(instantiated, value))
+    if isinstance(value, dict) and "_target_" in value:
+        return instantiate(as_node(value), _convert_="all")
+    return value
+
+
+def stored_form(value: Any) -> Any:
+    """The inverse of `instantiated` for factories: a config node in place of each."""
+    if isinstance(value, Mapping):
+        return {name: stored_form(each) for name, each in value.items()}
+    if isinstance(value, Sequence) and not isinstance(value, str):
+        return list(map(stored_form, value))
+    if callable(value):
+        factory = value if isinstance(value, partial) else partial(value)
+        target = f"{factory.func.__module__}.{factory.func.__qualname__}"
+        return {"_target_": target, "_partial_": True} | stored_form(factory.keywords)
+    return value
 
 
 def without_downloads(node: Any) -> Any:
     if not isinstance(node, dict):
         return node
-    return {k: False if k == "pretrained" else without_downloads(v) for k, v in node.items()}
+    return {key: NO_DOWNLOAD.get(key, without_downloads(value)) for key, value in node.items()}
 
 
 def _targets(node: Any) -> Iterator[str]:

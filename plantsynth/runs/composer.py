@@ -110,11 +110,11 @@ class Composer:
         """
         keys = map(key_of, overrides)
         if "study" in keys:
-            pattern = r"study\.jobs\.|data\.(?!root=)"
+            pattern = r"(study\.jobs|callbacks|trainer|logger)\.|data\.(?!root=)"
         elif "task=evaluate" in overrides:
-            pattern = r"(data|callbacks|extractor|model)\.|(split|judge)="
+            pattern = r"(data|callbacks|extractor|model|trainer|logger)\.|(split|judge)="
         else:
-            pattern = r"controls\."
+            pattern = r"(controls|trainer|logger)\."
         return [f"++{each}" if re.match(pattern, each) else each for each in overrides]
 
     def _explain(self, error: Exception, overrides: Sequence[str]) -> UserError:

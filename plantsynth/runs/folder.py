@@ -4,7 +4,7 @@ import fcntl
 import math
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -12,35 +12,46 @@ from typing import Any
 import yaml
 
 from plantsynth.common.errors import UserError
-from plantsynth.common.files import PARTIAL, write_json, write_text
+from plantsynth.common.files import PARTIAL, read_json, write_json, write_text
 from plantsynth.common.progress import is_first_rank
 from plantsynth.data.listing import is_clutter
 from plantsynth.runs.inputs import PATH_KEYS, flatten, input_digests, input_paths
+from plantsynth.runs.migration import FORMAT, continued_config, migrated_config, migrated_results
 
-FORMAT = 1
+LOCK = ".plantsynth.lock"
 PACKAGES = ("plantsynth", "torch", "torchvision", "lightning", "torchmetrics", "timm", "hydra-core")
 # Keys that cannot change a result, and so may change between two runs of one job.
 FREE_KEYS = (
     *PATH_KEYS,
-    *("format", "versions", "logger", "sweep", "labels", "data.workers"),
-    *("trainer.accelerator", "trainer.save_minutes", "trainer.log_every"),
+    *("format", "versions", "logger", "sweep", "labels", "optimized_metric", "data.workers"),
+    *("task.callbacks", "trainer._target_", "trainer.accelerator", "trainer.benchmark"),
+    *("trainer.save_minutes", "trainer.log_every", "trainer.log_every_n_steps", "trainer.profiler"),
+    *("trainer.enable_progress_bar", "trainer.enable_model_summary", "trainer.detect_anomaly"),
+    "trainer.num_sanity_val_steps",
 )
+# What a job writes before it has any result. A folder with no more than this is not worth keeping.
+PRELIMINARY = {"config.yaml", "failure.txt", "splits.json", "provenance.json", "metrics.csv"}
+PRELIMINARY_FOLDERS = {"figures", "csv", "tensorboard", "wandb"}
 
 
 class RunFolder:
-    """In a DDP job every rank reads it, and only the first one writes."""
+    """One job's folder. In a DDP job every rank reads it, and only the first one writes.
+
+    Args:
+        config: the job's resolved config, whose `out` is the folder.
+    """
 
     def __init__(self, config: dict[str, Any]) -> None:
         self.path = Path(config["out"])
         self.figures = self.path / "figures"
         self.last_checkpoint = self.path / "checkpoints" / "last.ckpt"
-        self.best_checkpoint = self.path / "checkpoints" / "best.ckpt"
         self.results = self.path / "results.json"
         self.failure = self.path / "failure.txt"
         self.writes = is_first_rank()
-        self.alone = os.environ.get("WORLD_SIZE", "1") == "1"
+        self.on_exit = ExitStack()  # closed once the results are on disk, or the job has failed
         check_outside_inputs(config)
-        self.config = config | {"inputs": input_digests(config)}
+        self.config = {"format": FORMAT} | config | {"inputs": input_digests(config)}
+        self.is_format_1 = False
 
     @contextmanager
     def claim(self) -> Iterator[None]:
@@ -49,7 +60,7 @@ class RunFolder:
             self._check_is_ours()
             yield
             return
-        with locked(self.path):
+        with locked(self.path), self.on_exit:
             self._check_is_ours()
             try:
                 yield
@@ -59,13 +70,18 @@ class RunFolder:
                         write_text(self.failure, f"{error}\n")
                 raise
 
+    @property
+    def is_done(self) -> bool:
+        return read_results(self.path) is not None
+
     def begin(self) -> None:
         """Called once the input has been checked; before that, a mistake leaves nothing behind."""
-        if self.writes:
-            for leftover in (*self.path.rglob(f".*{PARTIAL}"), self.failure, self.results):
-                leftover.unlink(missing_ok=True)
-            versions = {name: version(name) for name in PACKAGES}
-            record = {"format": FORMAT, **self.config, "versions": versions}
+        if not self.writes:
+            return
+        for leftover in (*self.path.rglob(f".*{PARTIAL}"), self.failure, self.results):
+            leftover.unlink(missing_ok=True)
+        if not self.is_format_1:  # whose config.yaml goes on saying what its command means
+            record = self.config | {"versions": {name: version(name) for name in PACKAGES}}
             text = yaml.safe_dump(record, sort_keys=False, allow_unicode=True)
             write_text(self.path / "config.yaml", text)
 
@@ -79,28 +95,45 @@ class RunFolder:
         self.write_json(self.results.name, sections | results | {"metrics": metrics})
 
     def _check_is_ours(self) -> None:
-        is_used = self.path.is_dir() and not all(is_clutter(p.name) for p in self.path.iterdir())
-        if not is_used:
+        names = {p.name for p in self.path.glob("*") if not is_clutter(p.name)}
+        if not names:
             return
-        stored = read_config(self.path)
+        stored = _stored_config(self.path)
         if stored is None:
             raise UserError(f"{self.path} holds other files; set out= to a new or empty folder")
-        before, now = flatten(stored), flatten(self.config)
-        if self.config["task"]["repeatable"] and stored["task"] == self.config["task"]:
+        task = self.config["task"]
+        if stored["task"]["name"] == task["name"] and task["repeatable"]:
             return
-        differences = [
-            f"{key.removeprefix('inputs.')} (other content)"
-            if key.startswith("inputs.")
-            else f"{key} ({before.get(key)} there, {now.get(key)} here)"
-            for key in before | now
-            if before.get(key) != now.get(key) and not is_free(key)
-        ]
-        if differences:
+        if names <= PRELIMINARY | PRELIMINARY_FOLDERS:
+            return
+        if differences := differences_between(stored, self.config):
             more = f" and {len(differences) - 6} more" if len(differences) > 6 else ""
             raise UserError(
                 f"{self.path} holds a run that differs in {', '.join(differences[:6])}{more}; "
                 "set out= to another folder"
             )
+        if stored["format"] == 1:
+            self.config, self.is_format_1 = continued_config(stored, self.config), True
+
+
+def differences_between(stored: dict[str, Any], asked: dict[str, Any]) -> list[str]:
+    """In words, each key that makes a folder's job another than the one that is asked for."""
+    if stored["format"] == 1:
+        stored, asked = migrated_config(stored), continued_config(stored, asked)
+    before, now = flatten(stored), flatten(asked)
+    return [
+        f"{key.removeprefix('inputs.')} (other content)"
+        if key.startswith("inputs.")
+        else f"{key} ({before.get(key)} there, {now.get(key)} here)"
+        for key in before | now
+        if before.get(key) != now.get(key) and not is_free(key)
+    ]
+
+
+def format_1_folders(parent: Path) -> dict[Path, dict[str, Any]]:
+    """The stored config of each run in `parent` that is named as format 1 named them."""
+    stored = {file.parent: _stored_config(file.parent) for file in parent.glob("*/config.yaml")}
+    return {folder: config for folder, config in stored.items() if config and config["format"] == 1}
 
 
 def is_free(key: str) -> bool:
@@ -109,6 +142,19 @@ def is_free(key: str) -> bool:
 
 def read_config(folder: Path) -> dict[str, Any] | None:
     """The folder's config, or None if it is not a run folder."""
+    stored = _stored_config(folder)
+    return stored and migrated_config(stored)
+
+
+def read_results(folder: Path) -> dict[str, Any] | None:
+    """The folder's results, or None if its job is unfinished or the file is damaged."""
+    try:
+        return migrated_results(read_json(folder / "results.json"))
+    except (FileNotFoundError, ValueError, TypeError, KeyError):
+        return None
+
+
+def _stored_config(folder: Path) -> dict[str, Any] | None:
     try:
         config = yaml.load((folder / "config.yaml").read_bytes(), yaml.SafeLoader)
     except (FileNotFoundError, yaml.YAMLError):
@@ -134,7 +180,7 @@ def locked(folder: Path) -> Iterator[None]:
     if folder.exists() and not folder.is_dir():
         raise UserError(f"out={folder} is a file; it must be a folder")
     folder.mkdir(parents=True, exist_ok=True)
-    lock = folder / ".lock"
+    lock = folder / LOCK
     with lock.open("w") as file:
         try:
             fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)

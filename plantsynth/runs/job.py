@@ -14,6 +14,7 @@ from typing import Any
 from hydra.errors import InstantiationException
 from hydra.utils import get_method
 
+from plantsynth.common.cores import usable_cores
 from plantsynth.common.errors import Interrupted, UserError, check_count
 from plantsynth.common.progress import say
 from plantsynth.runs.composer import Config, as_node
@@ -21,10 +22,13 @@ from plantsynth.runs.folder import RunFolder
 from plantsynth.runs.processes import run_together
 
 DONE, SKIPPED, FAILED, INTERRUPTED = "done", "already done", "failed", "interrupted"
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """How a job ended: its status, one line for the user, and the exit code."""
+
     status: str
     message: str = ""
     exit_code: int = 0
@@ -42,13 +46,22 @@ def run_job(config: Config, environment: dict[str, str] | None = None) -> Outcom
 
 
 def guarded(work: Callable[[], Outcome]) -> Outcome:
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, _interrupt)
+    signals: list[int] = []
+
+    def interrupt(number: int, frame: FrameType | None) -> None:
+        signals.append(number)
+        if len(signals) == 1:  # a second signal must not cut the clean-up short
+            raise Interrupted(number)
+
+    for number in STOP_SIGNALS:
+        signal.signal(number, interrupt)
     try:
         return work()
     except Interrupted as stop:
         return Outcome(INTERRUPTED, str(stop), stop.exit_code)
     except Exception as error:
+        if signals:  # a library turned the interruption into an error of its own
+            return Outcome(INTERRUPTED, str(Interrupted(signals[0])), 128 + signals[0])
         cause: BaseException = error
         while isinstance(cause, InstantiationException) and cause.__cause__:
             cause = cause.__cause__
@@ -59,36 +72,48 @@ def guarded(work: Callable[[], Outcome]) -> Outcome:
         return Outcome(FAILED, f"{type(cause).__name__}: {cause}".splitlines()[0], 1)
 
 
-def _interrupt(number: int, frame: FrameType | None) -> None:
-    for each in (signal.SIGINT, signal.SIGTERM):  # a second signal must not cut the clean-up short
-        signal.signal(each, signal.SIG_IGN)
-    raise Interrupted(number)
+def device_count(trainer: dict[str, Any]) -> int:
+    """How many processes a training has on this machine."""
+    devices = trainer["devices"]
+    if isinstance(devices, list):
+        return len(devices)
+    if devices in ("auto", -1):
+        import torch
+
+        return 1 if trainer["accelerator"] == "cpu" else max(1, torch.cuda.device_count())
+    check_count("trainer.devices", devices)
+    return devices
 
 
 def _run(config: Config) -> Outcome:
-    task, devices = config["task"], config["trainer"]["devices"]
-    check_count("trainer.devices", devices)
+    task, devices = config["task"], device_count(config["trainer"])
     if task["name"] == "train" and devices > 1 and "LOCAL_RANK" not in os.environ:
         return _run_ranks(config, devices)
     if task["name"] != "train" and os.environ.get("WORLD_SIZE", "1") != "1":
         raise UserError(f"task={task['name']} runs in one process; start it without torchrun")
     run = RunFolder(config)
     with run.claim():
-        if run.results.exists() and not task["repeatable"]:
+        if run.is_done and not task["repeatable"]:
             say(f"Already done: {run.path}")
             return Outcome(SKIPPED)
-        run.finish(_imported(task["_target_"])(as_node(config), run))
-    say(f"Done: {run.path}")
+        run.finish(_imported(task["_target_"])(as_node(run.config), run))
+        say(f"Done: {run.path}")
     return Outcome(DONE)
 
 
 def _imported(target: str) -> Callable[..., dict[str, Any]]:
-    """Without the garbage collector, which would search torch's modules again and again."""
-    gc.disable()
+    """A signal waits until the import ends, since torch's C++ would abort on an exception."""
+    held: list[int] = []
+    handlers = [signal.signal(each, lambda number, _: held.append(number)) for each in STOP_SIGNALS]
+    gc.disable()  # it would search torch's modules again and again
     try:
         return get_method(target)
     finally:
         gc.enable()
+        for number, handler in zip(STOP_SIGNALS, handlers, strict=True):
+            signal.signal(number, handler)
+        if held:
+            signal.raise_signal(held[0])
 
 
 def _run_ranks(config: Config, devices: int) -> Outcome:
@@ -97,7 +122,8 @@ def _run_ranks(config: Config, devices: int) -> Outcome:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     shared = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(port), "WORLD_SIZE": str(devices)}
-    shared["OMP_NUM_THREADS"] = str(max(1, (os.cpu_count() or 1) // devices))
+    shared["LOCAL_WORLD_SIZE"] = str(devices)
+    shared["OMP_NUM_THREADS"] = str(max(1, usable_cores() // devices))
     ranks = [
         partial(run_job, config, shared | {"RANK": str(rank), "LOCAL_RANK": str(rank)})
         for rank in range(devices)

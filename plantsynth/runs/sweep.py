@@ -12,7 +12,7 @@ from plantsynth.common.progress import say
 from plantsynth.runs.composer import Job
 from plantsynth.runs.folder import locked
 from plantsynth.runs.inputs import input_paths
-from plantsynth.runs.job import DONE, FAILED, SKIPPED, Outcome, run_job
+from plantsynth.runs.job import DONE, FAILED, SKIPPED, Outcome, device_count, run_job
 from plantsynth.runs.processes import Child, first_to_end
 
 RECORD = "jobs.json"
@@ -76,7 +76,7 @@ def launch_locally(
     # Otherwise an import that asks whether there is a GPU would spoil CUDA for every fork.
     os.environ.setdefault("PYTORCH_NVML_BASED_CUDA_CHECK", "1")
     multiprocessing.set_forkserver_preload(PRELOADED)
-    free = job_slots(parallel, max(job.config["trainer"]["devices"] for job in jobs))
+    free = job_slots(parallel, max(device_count(job.config["trainer"]) for job in jobs))
     shares_terminal = len(free) == 1
     waiting = list(jobs)
     running: dict[Child[Outcome], tuple[Job, dict[str, str]]] = {}

@@ -3,54 +3,61 @@
 import copy
 from typing import Any
 
-from hydra.utils import instantiate
-from lightning import Callback
+import torch
+from lightning import Callback, LightningDataModule
 from omegaconf import DictConfig
 
 from plantsynth.common.errors import UserError
-from plantsynth.common.hardware import pick_device
 from plantsynth.common.progress import say
 from plantsynth.data.provenance import ImageSet
-from plantsynth.datamodules.base import SplitDataModule
-from plantsynth.runs.checkpoints import check_targets, is_trusted, read_checkpoint, restore_model
-from plantsynth.runs.composer import as_node
+from plantsynth.inference.roles import Model
+from plantsynth.runs.checkpoints import (
+    check_targets,
+    instantiated,
+    is_trusted,
+    read_checkpoint,
+    restore_model,
+)
 from plantsynth.runs.folder import RunFolder
 from plantsynth.runs.inputs import flatten
-from plantsynth.runs.log import open_log
-from plantsynth.tasks.experiment import Experiment, callbacks_of
-from plantsynth.training.module import Recipe
+from plantsynth.runs.loggers import open_loggers
+from plantsynth.runs.trainer import build_trainer
+from plantsynth.tasks.experiment import Experiment, callbacks_of, lightning_refusals
 
 SECTIONS = ("data", "callbacks", "model")
 SHARED_KEYS = ("split", "judge", "extractor")  # experiments refer to these from within
 TRAINING_ONLY = ("synthetic", "fresh")
 
 
+@lightning_refusals()
 def evaluate(config: DictConfig, run: RunFolder) -> dict[str, Any]:
-    device = pick_device(config.trainer.accelerator)
     checkpoint = read_checkpoint(config.checkpoint)
-    trained = copy.deepcopy({key: checkpoint[key] for key in ("config", "data")})
+    if "seen" not in checkpoint:
+        raise UserError(f"{checkpoint['path']} does not record what it was trained on")
+    trained = copy.deepcopy({key: checkpoint.get(key) for key in ("config", "data", "labels")})
     stored = {section: checkpoint["config"][section] for section in SECTIONS}
     stored["data"] |= {key: None for key in TRAINING_ONLY if key in stored["data"]}
     for name, callback in stored["callbacks"].items():
-        if callback and not is_trusted(callback["_target_"]):  # such as a learning-rate monitor
-            say(f"Left out the callback {name}, whose package is not in PLANTSYNTH_TRUST")
+        if callback and not is_trusted(callback["_target_"]):
+            if not callback["_target_"].startswith("lightning."):  # those only serve a training
+                say(f"Left out the callback {name}, whose package is not in PLANTSYNTH_TRUST")
             stored["callbacks"][name] = None
-    check_targets(
-        [stored["data"], stored["callbacks"]], (SplitDataModule, Callback), checkpoint["path"]
-    )
+    bases = LightningDataModule, Callback
+    check_targets([stored["data"], stored["callbacks"]], bases, checkpoint["path"])
     _apply(run.config, stored)
 
-    model = restore_model(checkpoint, Recipe, device)
-    settings = as_node(stored)
-    data = instantiate(settings.data, _convert_="all")
-    data.load(ImageSet(checkpoint["seen"]))
-    experiment = Experiment(data, model, callbacks_of(settings))
+    model = restore_model(checkpoint, Model, torch.device("cpu"))
+    data = instantiated(stored["data"])
+    data.trained_on = ImageSet(checkpoint["seen"])
+    data.setup("test")
+    experiment = Experiment(data, model, callbacks_of(stored["callbacks"]))
+    trainer = build_trainer(run, experiment.callbacks, devices=1, enable_progress_bar=False)
     experiment.prepare()
 
     run.begin()
     run.write_json("splits.json", data.splits())
-    with open_log(run, model.clock) as log:
-        return experiment.score(log, device) | {"trained": trained}
+    trainer.loggers = open_loggers(run, 0)
+    return experiment.test(trainer) | {"trained": trained}
 
 
 def _apply(asked: dict[str, Any], stored: dict[str, Any]) -> None:

@@ -1,67 +1,110 @@
 """The data, model and callbacks that a config names, as train, inspect and evaluate use them."""
 
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Self
 
 import torch
-from hydra.utils import instantiate
-from lightning import Callback
+from lightning import Callback, Trainer
+from lightning.pytorch.utilities.exceptions import MisconfigurationException
 from omegaconf import DictConfig, OmegaConf
 
 from plantsynth.common import hardware
+from plantsynth.common.errors import UserError
 from plantsynth.common.progress import say
 from plantsynth.common.randomness import derive_seed
-from plantsynth.datamodules.base import SplitDataModule
+from plantsynth.data.provenance import ImageSet
 from plantsynth.networks.layers import count_parameters
-from plantsynth.runs.checkpoints import build_model, without_downloads
-from plantsynth.runs.log import RunLog
-from plantsynth.training.evaluation import Evaluation, Scene, evaluate_all
-from plantsynth.training.module import Recipe
+from plantsynth.runs.checkpoints import (
+    build_model,
+    instantiated,
+    read_checkpoint,
+    without_downloads,
+)
 
 SHOWN_SCORES = ("root_dice", "miou", "kid", "kid_floor", "kid_flat", "macro_accuracy")
 
 
 @dataclass
 class Experiment:
-    data: SplitDataModule[Any]
-    model: Recipe
+    """The three things that a Trainer takes. Hydra's `_target_` says what class each is.
+
+    Args:
+        data: a `SplitDataModule` that is set up.
+        model: a `TrainingModule`.
+        callbacks: those of the config's `callbacks` section.
+    """
+
+    data: Any
+    model: Any
     callbacks: list[Callback]
 
     @classmethod
-    def new(cls, config: DictConfig, download: bool) -> Self:
-        data = instantiate(config.data, _convert_="all")
-        data.load()
-        torch.manual_seed(derive_seed("weights", config.seed))
-        model_config: Any = OmegaConf.to_container(config.model, resolve=True)
-        if not download:
-            model_config = without_downloads(model_config)
-        return cls(data, build_model(model_config, data.model_arguments()), callbacks_of(config))
-
-    @property
-    def evaluations(self) -> list[Evaluation[Any, Any]]:
-        return [callback for callback in self.callbacks if isinstance(callback, Evaluation)]
+    def new(cls, node: DictConfig, download: bool) -> Self:
+        """With `download`, pretrained networks get their weights, and `init`'s are loaded."""
+        config: Any = OmegaConf.to_container(node, resolve=True)
+        start = read_checkpoint(config["init"]) if config["init"] else None
+        data = instantiated(config["data"])
+        if start:
+            data.inherited = ImageSet(start.get("seen", []))
+        data.prepare_data()
+        data.setup("fit")
+        torch.manual_seed(derive_seed("weights", config["seed"]))
+        arguments = (
+            config["model"] if download and not start else without_downloads(config["model"])
+        )
+        model = build_model(arguments | data.model_arguments())
+        if start:
+            _take_weights(model, start)
+        experiment = cls(data, model, callbacks_of(config["callbacks"]))
+        data.batch_size = experiment.model.images_per_step
+        return experiment
 
     def prepare(self) -> None:
-        for evaluation in self.evaluations:
-            evaluation.prepare(self.model, self.data)
+        """Lets the scoring callbacks refuse their inputs before anything is written."""
+        for callback in self.callbacks:
+            if hasattr(callback, "prepare_once"):
+                callback.prepare_once(self.model, self.data)
 
     def description(self) -> dict[str, Any]:
         sizes = {name: count_parameters(net) for name, net in self.model.networks().items()}
         return {"role": self.model.role, "parameters": sizes, "data": self.data.summary()}
 
-    def score(self, log: RunLog, device: torch.device) -> dict[str, Any]:
-        """The content of results.json."""
-        scene = Scene(self.model.to(device), self.data, log, final=True)
-        scores = evaluate_all(self.evaluations, scene)
-        log.scalars(scores)
+    def test(self, trainer: Trainer) -> dict[str, Any]:
+        """Scores the model on the test part. Returns the content of results.json."""
+        found = trainer.test(self.model, datamodule=self.data, verbose=False)
+        scores = {name: value for name, value in (found[0] if found else {}).items() if "/" in name}
         for name, value in scores.items():
             if name.rpartition("/")[2] in SHOWN_SCORES:
                 say(f"{name:<28} {value:.4f}")
-        clock = self.model.clock
-        training = {"steps": clock.step, "seconds": clock.seconds}
-        notes = scene.notes | {"hardware": hardware.describe(device)}
+        training = {"steps": self.model.step, "seconds": self.model.seconds}
+        notes = {k: v for each in self.callbacks for k, v in getattr(each, "notes", {}).items()}
+        notes["hardware"] = hardware.describe(trainer.strategy.root_device)
         return {"metrics": scores, **self.description(), "training": training, "notes": notes}
 
 
-def callbacks_of(config: DictConfig) -> list[Callback]:
-    return [instantiate(node, _convert_="all") for node in config.callbacks.values() if node]
+def callbacks_of(section: Mapping[str, Any]) -> list[Callback]:
+    if stray := [name for name, node in section.items() if node and "_target_" not in node]:
+        raise UserError(f"callbacks.{stray[0]} has no _target_")
+    return [instantiated(node) for node in section.values() if node]
+
+
+@contextmanager
+def lightning_refusals() -> Iterator[None]:
+    """What Lightning refuses in a config is the user's to put right."""
+    try:
+        yield
+    except MisconfigurationException as error:
+        raise UserError(f"Lightning refuses this: {' '.join(str(error).split())}") from error
+
+
+def _take_weights(model: Any, start: dict[str, Any]) -> None:
+    theirs, ours = start["state_dict"], model.state_dict()
+    shapes = [{name: tensor.shape for name, tensor in each.items()} for each in (theirs, ours)]
+    if odd := sorted({name for name, _ in shapes[0].items() ^ shapes[1].items()}):
+        raise UserError(
+            f"init={start['path']} has other networks ({odd[0]} differs); "
+            "give the experiment, preset and network keys that it was trained with"
+        )
+    model.load_state_dict(theirs)

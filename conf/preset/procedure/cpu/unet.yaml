@@ -20,7 +20,3 @@ model:
   optimizer: muon
   learning_rate: 0.003
   dice_weight: 1
-
-callbacks:
-  scores:
-    tiles_during_training: 150

@@ -15,7 +15,7 @@ generator:
 model:
   discriminator:
     width: 2
-  batch_size: 1
+  batch_size: ${trainer.devices} # one image on each
   pool_size: 2
   mask_noise: 0.6
 

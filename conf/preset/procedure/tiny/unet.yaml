@@ -17,7 +17,3 @@ model:
     batch_norm: true
   learning_rate: 0.005
   dice_weight: 1
-
-callbacks:
-  scores:
-    tiles_during_training: 4

@@ -1,0 +1,2 @@
+# The run folder's metrics.csv and figures/ alone.
+{}

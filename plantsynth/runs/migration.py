@@ -1,0 +1,115 @@
+"""Reads what earlier formats wrote as if today's plantsynth had written it.
+
+Format 1 is plantsynth 0.1.0. Its files are never rewritten: each reader passes them through here.
+"""
+
+import copy
+from typing import Any
+
+from plantsynth.runs.inputs import flatten
+
+FORMAT = 2
+Record = dict[str, Any]
+
+MOVED_TARGETS = {
+    "callbacks.confusion.SegmentationScores": "callbacks.segmentation.SegmentationScores",
+    "imaging.composite.Blend": "synthesis.compositing.Blend",
+    "imaging.composite.Paste": "synthesis.compositing.Paste",
+    "networks.root_generator.RootGenerator": "networks.resnet_generator.ResnetGenerator",
+    "networks.wacgan.SeedlingCritic": "networks.wacgan.WacGANCritic",
+    "networks.wacgan.SeedlingGenerator": "networks.wacgan.WacGANGenerator",
+}
+# The keys that each class has gained, with the values under which it does what it did.
+_ROOT_KEYS = {"val_share": 0}
+ADDED_KEYS: dict[str, Record] = {
+    "networks.resnet_generator.ResnetGenerator": {"join_norm": False, "atrous_zeros": False},
+    "networks.pretrained.Backbone": {"size": None},
+    "datamodules.root_textures.RootTextures": _ROOT_KEYS,
+    "datamodules.root_tiles.RootTiles": _ROOT_KEYS,
+    "datamodules.seedlings.Seedlings": {"val_share": 0},
+}
+REMOVED_KEYS = ("tiles_during_training",)
+BATCH_SIZES = ("batch_size", "frozen_batch_size")  # were those of each device
+
+
+def migrated_config(config: Record) -> Record:
+    if config.get("format", 1) > 1:
+        return config
+    config = _migrated_node(config)
+    if config["task"]["name"] == "train":
+        model, devices = config["model"], config["trainer"]["devices"]
+        model |= {key: model[key] * devices for key in BATCH_SIZES if key in model}
+    return config
+
+
+def migrated_results(results: Record) -> Record:
+    """An evaluation's results hold the config of the model's training."""
+    if results["format"] == 1 and "trained" in results:
+        results["trained"]["config"] = migrated_config(results["trained"]["config"])
+    return results
+
+
+def migrated_checkpoint(checkpoint: Record) -> Record:
+    """The same content, under the names that Lightning resumes from."""
+    if checkpoint["format"] > 1:
+        return checkpoint
+    config, step = migrated_config(checkpoint["config"]), checkpoint["step"]
+    migrated = checkpoint | {
+        "config": config,
+        "hyper_parameters": checkpoint["facts"],
+        "pytorch-lightning_version": "2.6.6",
+        "global_step": step,
+    }
+    if "optimizers" in checkpoint:
+        migrated |= {
+            "optimizer_states": checkpoint["optimizers"],
+            "lr_schedulers": [],
+            "callbacks": {"RunCheckpoints": checkpoint["tally"] | {"ended": False}},
+            "loops": {"fit_loop": _loop_state(step)},
+        }
+    return migrated
+
+
+def continued_config(stored: Record, asked: Record) -> Record:
+    """What the command `asked` means in a folder whose format 1 config is `stored`.
+
+    It means what it meant then: a batch for each device, and none of the keys added since.
+    """
+    before, migrated = flatten(stored), flatten(migrated_config(stored))
+    config = copy.deepcopy(asked)
+    for key, value in flatten(asked).items():
+        if key in migrated and (key not in before or before[key] == value):
+            *parents, leaf = key.split(".")
+            node = config
+            for parent in parents:
+                node = node[parent]
+            node[leaf] = migrated[key]
+    return config
+
+
+def _migrated_node(node: Any) -> Any:
+    if not isinstance(node, dict):
+        return node
+    node = {key: _migrated_node(value) for key, value in node.items() if key not in REMOVED_KEYS}
+    target = str(node.get("_target_", "")).removeprefix("plantsynth.")
+    if target in MOVED_TARGETS:
+        target = MOVED_TARGETS[target]
+        node["_target_"] = f"plantsynth.{target}"
+    return ADDED_KEYS.get(target, {}) | node
+
+
+def _loop_state(done: int) -> Record:
+    """Lightning's counters after `done` steps, at the start of an epoch."""
+
+    def counters(*stages: str) -> Record:
+        return {"total": dict.fromkeys(stages, done), "current": dict.fromkeys(stages, 0)}
+
+    steps, unused = counters("ready", "completed"), counters("ready", "started", "completed")
+    batches = counters("ready", "started", "processed", "completed") | {"is_last_batch": False}
+    updates = {"optimizer": {"step": steps, "zero_grad": unused}}
+    return {
+        "epoch_loop.state_dict": {"_batches_that_stepped": done},
+        "epoch_loop.batch_progress": batches,
+        "epoch_loop.automatic_optimization.optim_progress": updates,
+        "epoch_loop.manual_optimization.optim_step_progress": steps,
+    }

@@ -1,1 +1,0 @@
-"""What every LightningModule, DataModule and callback builds on."""
