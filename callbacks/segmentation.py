@@ -1,48 +1,69 @@
 """A segmenter's scores on real held-out images."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from lightning import Trainer
 from torch import Tensor
 
+from plantsynth.common.errors import check_range
 from plantsynth.common.ranks import batches
 from plantsynth.data.images import Pixels
-from plantsynth.data.masks import ROOT, SOIL, mask_picture
+from plantsynth.data.masks import ROOT, SOIL, UNKNOWN, mask_picture
 from plantsynth.data.scans import Region
 from plantsynth.data.tiles import rooted_tiles, spread
 from plantsynth.inference.roles import SegmenterModel
 from plantsynth.inference.scanning import find_roots
+from plantsynth.metrics.agreement import TOLERANCE, Lengths, centreline_scores, match_centrelines
 from plantsynth.metrics.confusion import confusion_matrix, segmentation_scores
+from plantsynth.metrics.pooled import PIXELS
+from plantsynth.plots.charts import length_chart
 from plantsynth.plots.grids import grid
 
 from .base import Scorer, Scoring
 
+LEAST_TOLERANCE = 1.5  # at the scale of the data, so that diagonal neighbours always match
+
+
+class Tested(NamedTuple):
+    matrix: Tensor
+    lengths: Lengths | None = None  # in pixels of the image's file; a validation has none
+
 
 class SegmentationScores(Scorer[SegmenterModel, list[Region]]):
-    """A test covers every held-out pixel, segmented as `task=segment` would. A validation covers
-    a fixed choice of tiles."""
+    """A test covers every held-out pixel, segmented as `task=segment` would, and adds centrelines
+    and length. A validation covers a fixed choice of tiles.
 
-    def keep(self, output: Any, batch: Any, index: int, trainer: Trainer) -> Tensor:
-        """The batch's confusion matrix."""
+    Args:
+        tolerance: How far apart two centrelines may lie and match, in pixels of the image's file.
+    """
+
+    def __init__(self, tolerance: float = TOLERANCE) -> None:
+        super().__init__()
+        check_range("callbacks.scores.tolerance", tolerance, 0)
+        self.tolerance = tolerance
+
+    def keep(self, output: Any, batch: Any, index: int, trainer: Trainer) -> Tested:
         if not trainer.testing:
-            return confusion_matrix(batch["labels"], output, 2)
-        truth = trainer.datamodule.test[index].labels()  # type: ignore[attr-defined]
-        strips = [(truth[rows], output[rows]) for rows in batches(len(truth), 512)]
-        return torch.stack([confusion_matrix(*map(torch.tensor, each), 2) for each in strips]).sum(
-            0
-        )
+            return Tested(confusion_matrix(batch["labels"], output, 2))
+        data = trainer.datamodule  # type: ignore[attr-defined]
+        truth = data.test[index].labels()
+        matrices = [
+            confusion_matrix(torch.tensor(truth[rows]), torch.tensor(output[rows]), 2)
+            for rows in batches(len(truth), 512)
+        ]
+        known = truth != UNKNOWN if truth.max() == UNKNOWN else None
+        tolerance = max(LEAST_TOLERANCE, data.scale * self.tolerance)
+        lengths = match_centrelines(truth == ROOT, output == ROOT, known, tolerance)
+        return Tested(torch.stack(matrices).sum(0), Lengths(*(x / data.scale for x in lengths)))
 
     def score(self, scoring: Scoring[SegmenterModel, list[Region]]) -> dict[str, float]:
-        matrices, name = torch.stack(scoring.outputs), scoring.prefix
-        matrix = matrices.sum(0)
+        matrix = torch.stack([each.matrix for each in scoring.outputs]).sum(0)
+        scores = segmentation_scores(matrix)
         if scoring.is_test:
-            columns = "true_soil", "false_root", "false_soil", "true_root"
-            counts = (dict(zip(columns, m, strict=True)) for m in matrices.flatten(1).tolist())
-            items = zip(scoring.data.test_items(), counts, strict=False)  # limit_test_batches
-            scoring.figures.table("test_images", [item | count for item, count in items])
-        scoring.confusion(matrix, ["soil", "root"], f"Pixels of the {name} set")
+            scores |= self._by_image(scoring)
+        scoring.confusion(matrix, ["soil", "root"], f"Pixels of the {scoring.prefix} set")
         if shown := spread(rooted_tiles(scoring.held_out, 2 * scoring.model.tile), 6):
             found = [find_roots(scoring.model, tile.pixels(), scale=1) for tile in shown]
             rows = [
@@ -52,7 +73,27 @@ class SegmentationScores(Scorer[SegmenterModel, list[Region]]):
             ]
             names = ["image", "truth", "white: found\nblue: missed\norange: false"]
             scoring.figures.picture("predictions", grid(rows, names))
-        return {f"{name}/{key}": value for key, value in segmentation_scores(matrix).items()}
+        return {f"{scoring.prefix}/{key}": value for key, value in scores.items()}
+
+    def _by_image(self, scoring: Scoring[SegmenterModel, list[Region]]) -> dict[str, float]:
+        """Writes each test image's counts, which a verdict needs, and scores their lengths."""
+        items = scoring.data.test_items()[: len(scoring.outputs)]  # as limit_test_batches leaves
+        rows = [
+            item | dict(zip(PIXELS, matrix.flatten().tolist(), strict=True)) | lengths._asdict()
+            for item, (matrix, lengths) in zip(items, scoring.outputs, strict=True)
+        ]
+        scoring.figures.table("test_images", rows)
+        scores = centreline_scores([each.lengths for each in scoring.outputs])
+        true, predicted = (
+            [row[key] for row in rows] for key in ("true_length", "predicted_length")
+        )
+        chart = length_chart(true, predicted, scores["length_correlation"], scores["length_bias"])
+        scoring.figures.picture("lengths", chart)
+        self.notes["centreline_tolerance"] = self.tolerance
+        self.notes["tracings"] = any(
+            getattr(region, "traced", False) for region in scoring.held_out
+        )
+        return scores
 
 
 def _errors(truth: Pixels, predicted: Pixels) -> Pixels:

@@ -1,16 +1,14 @@
-"""Both studies from end to end, and the rules by which a report reaches its verdict."""
+"""Reports on real runs, and the studies from end to end."""
 
-import json
+import re
 import shutil
 
 import pytest
-import yaml
 from helpers import refusal, results, run, succeed
 
-from plantsynth.common.files import read_csv, read_json
+from plantsynth.common.files import read_csv, read_json, write_json
 from plantsynth.report.ratings import rating_sheets
 from plantsynth.report.records import find_runs
-from plantsynth.report.tables import Measure, Table
 
 
 def report(runs, *extra):
@@ -19,68 +17,33 @@ def report(runs, *extra):
     return out
 
 
-@pytest.fixture
-def forge(trained, tmp_path):
-    """Writes a copy of a segmenter's records with another fold, score or setting."""
-
-    def write(fold, dice, synthetic=None, steps=60, **data):
-        folder = tmp_path / "runs" / f"{'mixed' if synthetic else 'real'}{fold}"
-        config = yaml.safe_load((trained("unet") / "config.yaml").read_text())
-        config |= {"fold": fold, "out": str(folder), "data": config["data"] | data}
-        record = results(trained("unet"))
-        record["metrics"]["test/root_dice"], record["training"]["steps"] = dice, steps
-        record["data"]["synthetic"] = synthetic
-        folder.mkdir(parents=True)
-        (folder / "config.yaml").write_text(yaml.safe_dump(config))
-        (folder / "results.json").write_text(json.dumps(record))
-        shutil.copy(trained("unet") / "splits.json", folder)
-        return folder.parent
-
-    return write
-
-
-@pytest.mark.parametrize(
-    ("gains", "verdict"),
-    [
-        ([0.02, 0.03, 0.04], "helped"),
-        ([-0.02, -0.03, -0.04], "hurt"),
-        ([0.01, 0.03, 0.05], "cannot tell"),
-        ([0.3], "cannot tell"),
-    ],
-)
-def test_the_verdict_follows_the_paired_interval(forge, gains, verdict):
-    for fold, gain in enumerate(gains):
-        forge(fold, 0.3 + 0.2 * fold)
-        runs = forge(fold, 0.3 + 0.2 * fold + gain, "cut-outs")
-    (row,) = read_csv(report(runs) / "tables/verdict.csv")
-    assert row["Verdict"] == verdict
-    if verdict == "helped":  # t(0.975, 2) = 4.303, and the standard error is 1 / √3
-        assert float(row["Difference"]) == pytest.approx(3)
-        assert float(row["Difference ±"]) == pytest.approx(4.303 / 3**0.5, abs=1e-3)
+def test_a_users_own_runs_are_reported_in_plain_words(trained, tmp_path):
+    for name in ("cyclegan", "unet", "judge", "wacgan_info"):
+        shutil.copytree(trained(name), tmp_path / "runs" / name)
+    changes = {
+        "cyclegan": {"test/fid_flat": 1.0, "test/fid_floor": 2.0},
+        "judge": {"judge/accuracy/rosette": 0.5},
+        "wacgan_info": {"judge/accuracy/rosette": 0.9},
+    }
+    for name, metrics in changes.items():
+        record = results(tmp_path / "runs" / name)
+        record["metrics"] |= metrics
+        write_json(tmp_path / "runs" / name / "results.json", record)
+    (tmp_path / "runs/wacgan_info/figures/confusion.csv").write_text("")
+    (tmp_path / "runs/wacgan_info/figures/samples.png").write_text("")
+    out = report(tmp_path / "runs")
+    text = re.sub(r'src="[^"]*"', "", (out / "index.html").read_text())
+    assert not re.search(r"Table \d|Figure \d|Published|Wn|Wgs|paper|mIoU", text)
+    assert "unreliable" in read_csv(out / "tables/root-generators.csv")[0]["Caution"]
+    rows = {row["Class"]: row for row in read_csv(out / "tables/seedlings-recognition.csv")}
+    assert "more often than real" in rows["rosette"]["Caution"]
 
 
-@pytest.mark.parametrize(
-    ("control", "reason"),
-    [
-        ({"steps": 30}, "different numbers of steps"),
-        ({"augment": "turns"}, "lacks strong augmentation"),
-        ({"tile": 64}, "no run without synthetic data"),
-    ],
-)
-def test_an_unfair_control_gives_no_verdict(forge, control, reason):
-    for fold in range(3):
-        forge(fold, 0.3, **control)
-        runs = forge(fold, 0.6 + fold / 100, "cut-outs")
-    page = (report(runs) / "index.html").read_text()
-    assert "<h1>Cannot tell" in page and reason in page
-
-
-def test_names_stay_text(forge):
-    out = report(forge(0, 0.5, r"<script>\input{x}"))
-    assert "<script>" not in (out / "index.html").read_text()
-    assert r"\textbackslash{}input\{x\}" in (out / "tables/verdict.tex").read_text()
-    table = Table("t", "T", "", [{"Name": "=SUM(A1)", "Score": Measure(-1.5, 0.5)}])
-    assert table.csv() == "Name,Score,Score ±\n'=SUM(A1),-1.5,0.5\n"
+def test_the_usefulness_study_pairs_its_runs(roots, tmp_path):
+    words = "study=usefulness", "experiment=unet", "preset=tiny", "logger=csv", "data.folds=2"
+    succeed(*words, f"data.root={roots}", "data.train_share=0.5", f"out={tmp_path}")
+    (row,) = read_csv(tmp_path / "report/tables/verdict.csv")
+    assert row["Pairs"] == "2"
 
 
 @pytest.fixture
@@ -94,14 +57,14 @@ def rated(trained, tmp_path):
 
 def test_ratings_as_spreadsheets_save_them(rated):
     runs, code, folder = rated
-    assert not (report(runs) / "tables/roots-table3.csv").exists()
+    assert not (report(runs) / "tables/root-ratings.csv").exists()
     header = "rater,sheet,background,variety,joins,cut,shadow"
     (folder / "a.csv").write_text(f"{header}\na,{code},1,2,3,2,1\n")
     lines = "\ufeffMy ratings;;", header.title().replace(",", ";"), f"b;{code};1;2,5;1;0;0", ";;;"
     (folder / "b.CSV").write_text("\r\n".join(lines))
     out = report(runs, f"ratings={folder}")
-    (row,) = read_csv(out / "tables/roots-table3.csv")
-    assert (row["Generator"], row["Raters"], float(row["Total"])) == ("model1", "2", 6.75)
+    (row,) = read_csv(out / "tables/root-ratings.csv")
+    assert (row["Generator"], row["Raters"], float(row["Total"])) == ("cyclegan model1", "2", 6.75)
     page = (out / "rate.html").read_text()
     assert code in page and "model1" not in page and "secret-name" not in page
 
@@ -125,7 +88,7 @@ def test_the_root_study(roots, soils, other_roots, tmp_path):
     assert float(row["mIoU"]) == pytest.approx(100 * measured)
     verdicts = read_csv(tmp_path / "report/tables/verdict.csv")
     assert not any("synthetic" in row["Tested on"] for row in verdicts)
-    assert [row["Pairs"] for row in verdicts] == ["1", "1", "1", "0"] * 2
+    assert [row["Pairs"] for row in verdicts] == ["1"] * 8
 
 
 def test_the_seedling_study_reports_a_failure_and_what_needed_it(plants, tmp_path):

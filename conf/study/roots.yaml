@@ -12,7 +12,7 @@ ratings: null # a folder of raters' CSV files
 study:
   _target_: plantsynth.studies.roots.plan_roots
   parts: [ablation, weights, separation, shadows, augmentation, recipe]
-  folds: [0, 1, 2, 3, 4] # the first also carries the ablation
+  folds: null # all of them; the first also carries the ablation
   generators:
     [model0, model1, model2, model3, model4, model5, model6, model7, at_model1, at_model3, at_model4]
   opacities: [0, 0.1, 0.25, 0.5, 0.75, 0.9]

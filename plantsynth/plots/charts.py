@@ -60,6 +60,24 @@ def line_chart(x: Sequence[float], lines: Mapping[str, Sequence[float]], x_label
     return _pixels(figure)
 
 
+def length_chart(
+    true: Sequence[float], predicted: Sequence[float], correlation: float, bias: float
+) -> Pixels:
+    """One point for each image. A score that is NaN is left out of the title."""
+    figure = _figure(4.6, 4.6)
+    axes = figure.subplots()
+    limits = 0, 1.05 * max(*true, *predicted, 1)
+    axes.plot(limits, limits, color="grey", linewidth=1, label="equal")
+    axes.scatter(true, predicted, alpha=0.7, clip_on=False, label="an image")
+    scores = {f"r = {correlation:.3f}": correlation, f"bias {bias:+.1%}": bias}
+    title = ", ".join(text for text, value in scores.items() if np.isfinite(value))
+    axes.set(xlim=limits, ylim=limits, aspect="equal", title=title)
+    axes.set(xlabel="labelled root length (px)", ylabel="predicted root length (px)")
+    axes.grid(alpha=0.3)
+    axes.legend(loc="best")
+    return _pixels(figure)
+
+
 def _figure(width: float, height: float) -> "Figure":
     from matplotlib.figure import Figure  # slow to import, and most commands draw no chart
 

@@ -9,10 +9,13 @@ from typing import NamedTuple
 
 from plantsynth.common.errors import UserError
 from plantsynth.common.files import file_digest
+from plantsynth.data.images import Pixels
 from plantsynth.data.listing import is_clutter
 from plantsynth.report import published
-from plantsynth.report.records import Run, Variant, variants
-from plantsynth.report.tables import Cell, Measure, Table, summarised
+from plantsynth.report.records import Run
+from plantsynth.report.roots import root_generators
+from plantsynth.report.tables import Measure, Row, Table, summarised
+from plantsynth.report.variants import Variant
 
 
 class Criterion(NamedTuple):
@@ -31,16 +34,17 @@ CRITERIA = (
 
 
 class Sheet(NamedTuple):
-    file: Path
+    pixels: Pixels
     variant: Variant
 
 
 def rating_sheets(runs: Sequence[Run]) -> dict[str, Sheet]:
     """One for each generator, under a code that gives nothing away."""
     sheets = {}
-    for variant in variants(r for r in runs if r.role == "root generator" and r.task == "train"):
-        if (file := variant.runs[0].path / "figures" / "rating.png").exists():
-            sheets[f"sheet-{file_digest(file)[:8]}"] = Sheet(file, variant)
+    for variant in root_generators(runs):
+        if (pixels := variant.runs[0].picture("rating")) is not None:
+            digest = file_digest(variant.runs[0].path / "figures" / "rating.png")
+            sheets[f"sheet-{digest[:8]}"] = Sheet(pixels, variant)
     return dict(sorted(sheets.items()))
 
 
@@ -59,14 +63,16 @@ def ratings_table(folder: Path, sheets: Mapping[str, Sheet]) -> Table:
     rows = []
     for code in sorted(given, key=lambda code: sheets[code].variant.name):
         variant, answers = sheets[code].variant, list(given[code].values())
-        row: dict[str, Cell] = {"Generator": variant.name, "Raters": len(answers)}
+        row: Row = {"Generator": variant.name, "Raters": len(answers)}
         for criterion, values in zip(CRITERIA, zip(*answers, strict=True), strict=True):
             row[f"{criterion.key.title()} (0–{criterion.most})"] = summarised(values, digits=2)
         row["Total"] = summarised([sum(scores) for scores in answers], digits=2)
-        theirs = published.SUBJECTIVE.get(variant.runs[0].training["labels"]["generator"])
+        theirs = published.SUBJECTIVE.get(variant.name) if variant.runs[0].is_paper else None
         rows.append(row | {"Published total": Measure(theirs, digits=2) if theirs else None})
-    note = f"± is the standard deviation over raters. {published.NOTE}"
-    return Table("roots-table3", "Table 3. Subjective score, out of 10", note, rows)
+    title, note = "Subjective score, out of 10", "± is the standard deviation over raters."
+    if any(sheets[code].variant.runs[0].is_paper for code in given):
+        return Table("roots-table3", f"Table 3. {title}", f"{note} {published.NOTE}", rows)
+    return Table("root-ratings", title, note, rows)
 
 
 def _read(file: Path) -> Iterator[tuple[str, str, str, list[float]]]:

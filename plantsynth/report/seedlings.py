@@ -1,39 +1,39 @@
-"""The seedling paper's Table 3 and Figures 3 to 5, with diversity beside accuracy."""
+"""Seedling classifiers and generators, with diversity beside accuracy."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from statistics import fmean
 
 import numpy as np
 
-from plantsynth.common.files import read_csv
-from plantsynth.data.images import read_rgb
+from plantsynth.metrics.filtering import THRESHOLDS
 from plantsynth.plots.charts import Curve, confusion_chart, filtering_chart, line_chart
-from plantsynth.report import published
-from plantsynth.report.records import Run, Variant, noted, variants
-from plantsynth.report.tables import Cell, Exhibit, Measure, Picture, Table, summarised
+from plantsynth.report.records import Run, noted
+from plantsynth.report.tables import Exhibit, Measure, Picture, Row, Table, summarised
+from plantsynth.report.variants import Variant, by_test_set, like_for_like, variants
 
-ACCURACY = "judge/macro_accuracy"
+ACCURACY, REAL_ACCURACY = "judge/macro_accuracy", "judge/real_macro_accuracy"
+RECOGNITION = "seedlings-recognition"
 SPREAD = "± is the standard deviation over splits and seeds."
+TOO_EASY = "Unreliable: samples are recognised more often than real photos"
 
 
 def seedling_exhibits(runs: Sequence[Run]) -> Iterator[Exhibit]:
-    trained = [run for run in runs if run.task == "train"]
-    classifiers = variants(run for run in trained if run.role == "seedling judge")
-    generators = variants(run for run in trained if run.role == "seedling generator")
-    judges = [variant for variant in classifiers if not variant.runs[0].settings["synthetic"]]
+    scored = [r for r in runs if r.role == "seedling judge" and ACCURACY in r.metrics]
+    generators = variants(r for r in runs if r.role == "seedling generator" and r.task == "train")
     judged = [variant for variant in generators if variant.scores(ACCURACY)]
+    judges = variants(run for run in scored if run.task == "train" and not run.synthetic)
+    if any(run.synthetic or run.task != "train" for run in scored):
+        yield _classifiers([run for run in scored if run.is_latest])
     if judges or judged:
-        yield _recognition(judges, judged)
+        yield _recognition(like_for_like(judges, judged), judged)
     if generators:
         yield _diversity(generators)
-    if len(classifiers) > len(judges):
-        yield _classifiers(classifiers)
-    if judged:
-        curves = {variant.name: [_curve(run) for run in _judged(variant)] for variant in judged}
+    if curves := {variant.name: each for variant in judged if (each := _curves(variant))}:
         note = (
             "Means over the splits, with their range shaded. The confidence is the generator's own."
         )
-        yield Picture("filtering", "Figure 5. Confidence filtering", note, filtering_chart(curves))
+        yield Picture("filtering", "Confidence filtering", note, filtering_chart(curves))
     yield from _guidance(runs)
     for number, variant in enumerate(generators):
         yield from _pictures(variant, number)
@@ -42,42 +42,56 @@ def seedling_exhibits(runs: Sequence[Run]) -> Iterator[Exhibit]:
 def _recognition(judges: list[Variant], generators: list[Variant]) -> Table:
     columns = {f"Real: {v.name}": v for v in judges} | {f"Samples: {v.name}": v for v in generators}
     runs = [run for variant in columns.values() for run in variant.runs]
-    species = dict.fromkeys(name for run in runs for name in run.results["data"]["classes"])
-    keys = {name: f"judge/accuracy/{name}" for name in species} | {"Mean": ACCURACY}
-    is_same_dataset = set(keys) == set(published.SEEDLINGS)
+    classes = dict.fromkeys(name for run in runs for name in run.results["data"]["classes"])
     rows = []
-    for name, key in keys.items():
-        row: dict[str, Cell] = {"Species": name}
+    for name, key in [*((name, f"judge/accuracy/{name}") for name in classes), ("Mean", ACCURACY)]:
+        row: Row = {"Class": name}
         row |= {title: summarised(variant.scores(key), 100) for title, variant in columns.items()}
-        if is_same_dataset or key == ACCURACY:
-            row["Published: real"], row["Published: WacGAN-info"] = published.SEEDLINGS[name]
-        rows.append(row)
-    rows.append({"Species": "Runs"} | {title: len(v.runs) for title, v in columns.items()})
+        easy = [variant.name for variant in generators if _beats_real(variant, key, judges)]
+        rows.append(row | {"Caution": f"{TOO_EASY} ({', '.join(easy)})" if easy else None})
+    rows.append({"Class": "Runs"} | {title: len(v.runs) for title, v in columns.items()})
     counts = noted([run for v in generators for run in v.runs], "judged_per_class")
-    samples = f" {counts} samples of each class in each run." if counts else ""
-    note = f"The mean weighs the species equally. {SPREAD}{samples} {published.NOTE}"
-    return Table("seedlings-table3", "Table 3. Recognition accuracy (%)", note, rows)
+    samples = (
+        f" {counts} samples of each class in each run. A judge must give every picture some class, "
+        "even a blank one, so look at the samples of any class with a caution."
+    )
+    note = f"The mean weighs the classes equally. {SPREAD}{samples if counts else ''}"
+    return Table(RECOGNITION, "Recognition accuracy (%)", note, rows)
+
+
+def _beats_real(generator: Variant, key: str, judges: Sequence[Variant]) -> bool:
+    """Real photos are the control: nothing can look more like its class than they do."""
+    data = generator.runs[0].settings["data"]
+    alike = [
+        j for j in judges if j.repeats <= generator.repeats and j.runs[0].settings["data"] == data
+    ]
+    real = [fmean(scores) for judge in alike if (scores := judge.scores(key))]
+    samples = generator.scores(key)
+    return bool(real and samples) and fmean(samples) > max(real)
 
 
 def _diversity(generators: list[Variant]) -> Table:
     runs = [run for variant in generators for run in variant.runs]
-    rows: list[dict[str, Cell]] = [
+    rows: list[Row] = [
         {
             "Generator": variant.name,
             "Size (px)": variant.runs[0].training["data"]["size"],
             "Steps": round(np.mean([run.steps for run in variant.runs])),
             "Judge: samples (%)": summarised(variant.scores(ACCURACY), 100),
-            "Judge: real (%)": summarised(variant.scores("judge/real_macro_accuracy"), 100),
+            "Judge: real (%)": summarised(variant.scores(REAL_ACCURACY), 100),
             "KID": summarised(variant.scores("kid"), digits=3),
             "KID of real": summarised(variant.scores("kid_floor"), digits=3),
             "Coverage": summarised(variant.scores("coverage"), digits=2),
             "Coverage of real": summarised(variant.scores("coverage_floor"), digits=2),
             "Neighbour distance": summarised(variant.scores("neighbour_ratio"), digits=2),
+            "Caution": _caution(variant),
         }
         for variant in generators
     ]
     note = (
-        f"Features of {noted(runs, 'extractor')}, {noted(runs, 'fid_kid_count')} images a set, "
+        "KID is a distance, so lower is better; coverage is the share of real variety that "
+        f"samples reach. Features of {noted(runs, 'extractor')}, "
+        f"{noted(runs, 'fid_kid_count')} images a set, "
         "against real images that the generator never saw; 'of real' is its training images. "
         "Neighbour distance is to the nearest training image at any turn, relative to that of "
         f"unseen real images: near 0 means copying. {SPREAD}"
@@ -85,20 +99,28 @@ def _diversity(generators: list[Variant]) -> Table:
     return Table("seedlings-diversity", "Accuracy beside diversity and copying", note, rows)
 
 
-def _classifiers(classifiers: list[Variant]) -> Table:
-    rows: list[dict[str, Cell]] = [
-        {
-            "Classifier": variant.name,
-            "Macro accuracy (%)": summarised(variant.scores(ACCURACY), 100),
-            "Steps": variant.runs[0].steps,
-            "Runs": len(variant.runs),
-        }
-        for variant in classifiers
-    ]
-    note = f"On real images that neither classifier nor generator saw. {SPREAD}"
-    return Table(
-        "seedlings-classifiers", "Classifiers trained with and without samples", note, rows
-    )
+def _caution(generator: Variant) -> str | None:
+    samples, real = generator.scores(ACCURACY), generator.scores(REAL_ACCURACY)
+    return TOO_EASY if samples and real and fmean(samples) > fmean(real) else None
+
+
+def _classifiers(runs: list[Run]) -> Table:
+    rows: list[Row] = []
+    for test_set, tested in by_test_set(runs).items():
+        treated = variants(run for run in tested if run.synthetic)
+        controls = variants(run for run in tested if not run.synthetic)
+        rows += [
+            {
+                "Tested on": test_set,
+                "Classifier": variant.name,
+                "Macro accuracy (%)": summarised(variant.scores(ACCURACY), 100),
+                "Steps": variant.runs[0].steps,
+                "Runs": len(variant.runs),
+            }
+            for variant in (*like_for_like(controls, treated), *treated)
+        ]
+    note = f"Macro accuracy is the mean over classes of the share named rightly. {SPREAD}"
+    return Table("seedlings-classifiers", "Classifiers", note, rows)
 
 
 def _guidance(runs: Sequence[Run]) -> Iterator[Picture]:
@@ -123,7 +145,7 @@ def _guidance(runs: Sequence[Run]) -> Iterator[Picture]:
             lines["accuracy of a classifier trained on them alone"] = line(ACCURACY, classifiers)
         guidances = [run.config["model"]["guidance"] for run in sweep]
         chart = line_chart(guidances, {name: y.tolist() for name, y in lines.items()}, "guidance")
-        note = f"One checkpoint, of split {sweep[0].repeat[0]}."
+        note = f"One checkpoint, of split {sweep[0].fold}."
         yield Picture(f"guidance-{number}", "What guidance buys, and costs", note, chart)
 
 
@@ -136,29 +158,30 @@ def _pictures(variant: Variant, number: int) -> Iterator[Picture]:
     )
     figures = {
         "samples": ("Samples", "Each column has the same noise."),
-        "traversal": ("Figure 3. Controls", f"Correlations: {correlations}."),
+        "traversal": ("Controls", f"Correlations: {correlations}."),
         "neighbours": (
             "Nearest training images",
             "The lower pair of rows has the closest matches.",
         ),
     }
     for name, (title, note) in figures.items():
-        if (file := first.path / "figures" / f"{name}.png").exists():
+        if (pixels := first.picture(name)) is not None:
             note = f"From {first.name}. {note}"
-            yield Picture(f"{name}-{number}", f"{title}: {variant.name}", note, read_rgb(file))
-    if runs := _judged(variant):
-        classes = list(first.results["data"]["classes"])
-        tables = [read_csv(run.path / "figures" / "confusion.csv") for run in runs]
+            yield Picture(f"{name}-{number}", f"{title}: {variant.name}", note, pixels)
+    classes = list(first.results["data"]["classes"])
+    tables = [t for run in variant.runs if len(t := run.table("confusion")) == len(classes) ** 2]
+    if tables:
         counts = np.sum([[int(cell["count"]) for cell in table] for table in tables], axis=0)
         chart = confusion_chart(counts.reshape(len(classes), -1), classes, "")
-        title, note = f"Figure 4. Confusion: {variant.name}", f"Summed over {len(runs)} run(s)."
+        title, note = f"Confusion: {variant.name}", f"Summed over {len(tables)} run(s)."
         yield Picture(f"confusion-{number}", title, note, chart)
 
 
-def _judged(variant: Variant) -> list[Run]:
-    return [run for run in variant.runs if ACCURACY in run.metrics]
-
-
-def _curve(run: Run) -> Curve:
-    rows = read_csv(run.path / "figures" / "filtering.csv")
-    return [{name: float(value) for name, value in row.items()} for row in rows]
+def _curves(variant: Variant) -> list[Curve]:
+    """Those that are whole."""
+    tables = [run.table("filtering") for run in variant.runs]
+    return [
+        [{name: float(value) for name, value in row.items()} for row in table]
+        for table in tables
+        if len(table) == len(THRESHOLDS)
+    ]

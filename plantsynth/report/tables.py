@@ -29,6 +29,7 @@ class Measure(NamedTuple):
 
 
 Cell = str | int | Measure | None
+Row = dict[str, Cell]
 
 
 def summarised(values: Sequence[float], factor: float = 1, digits: int = 1) -> Measure | None:
@@ -41,10 +42,19 @@ def summarised(values: Sequence[float], factor: float = 1, digits: int = 1) -> M
 
 @dataclass(frozen=True)
 class Table:
+    """A table of a report.
+
+    Args:
+        name: The stem of its files.
+        title: Its heading.
+        note: The text below it.
+        rows: Cells by column. A row need not have every column.
+    """
+
     name: str
     title: str
     note: str
-    rows: list[dict[str, Cell]]
+    rows: list[Row]
 
     @property
     def columns(self) -> list[str]:
@@ -88,6 +98,15 @@ class Table:
 
 @dataclass(frozen=True)
 class Picture:
+    """A figure of a report.
+
+    Args:
+        name: The stem of its file.
+        title: Its heading.
+        note: The text below it.
+        pixels: The figure.
+    """
+
     name: str
     title: str
     note: str

@@ -1,103 +1,154 @@
 """Did synthetic data help? Only a fair, paired comparison on real images may answer."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
-from plantsynth.common.files import read_json
-from plantsynth.metrics.intervals import Estimate, mean_interval
-from plantsynth.report.records import SYNTHETIC, Run, Variant, once_each, variants
-from plantsynth.report.tables import Measure, Table
+from plantsynth.metrics.paired import Difference, paired_difference
+from plantsynth.report.pairing import (
+    Yardstick,
+    counted_pairs,
+    find_control,
+    label_settings,
+    yardstick,
+)
+from plantsynth.report.records import Run
+from plantsynth.report.tables import Measure, Row, Table
+from plantsynth.report.variants import SYNTHETIC, Variant, by_test_set, fold_word, variants
 
 HELPED, HURT, CANNOT_TELL = "helped", "hurt", "cannot tell"
-SCORES = {
-    "root segmenter": ("root_dice", "root Dice"),
-    "seedling judge": ("judge/macro_accuracy", "macro accuracy"),
-}
-SYNTHETIC_SETTINGS = ("synthetic", "data.synthetic_share", "data.pretrain_share", "data.fresh.")
+SMALLEST_GAIN = 0.01  # advice is for the difference that was found, or for this if it is larger
+MOST_SEEDS, MOST_GROWTH = 20, 50
+UNRECORDED = (
+    "These runs do not record each test image's result and which labels they had, so there is no "
+    "interval. Train the pairs again with study=usefulness."
+)
 
 
 @dataclass(frozen=True)
 class Finding:
+    """One way of adding synthetic data, on one test set.
+
+    Args:
+        variant: The name of the runs that had synthetic data.
+        test_set: The name of the images that they were tested on.
+        yardstick: The score that is compared.
+        pairs: Each of those runs that has a fair control, with that control.
+        obstacles: Why each of the other runs has none.
+        difference: None without pairs, or if they lack the records for an interval.
+    """
+
     variant: str
     test_set: str
-    score: str
-    pairs: list[tuple[float, float]]  # with synthetic data, and without
-    obstacle: str = ""
+    yardstick: Yardstick
+    pairs: list[tuple[Run, Run]]
+    obstacles: list[str]
+    difference: Difference | None
 
     @property
-    def difference(self) -> Estimate:
-        return mean_interval([100 * (treated - control) for treated, control in self.pairs])
+    def means(self) -> tuple[float, float]:
+        """With synthetic data, and without."""
+        arms = zip(*self.pairs, strict=True)
+        treated, control = (fmean(r.score(self.yardstick.key) or 0 for r in arm) for arm in arms)
+        return treated, control
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        has_one = self.difference and math.isfinite(self.difference.margin())
+        return self.difference.interval if self.difference and has_one else None
 
     @property
     def verdict(self) -> str:
-        if self.obstacle:
+        if self.difference is None or not self.difference.is_clear:
             return CANNOT_TELL
-        value, margin = self.difference
-        return HELPED if value > margin else HURT if value < -margin else CANNOT_TELL
+        return HELPED if self.difference.value > 0 else HURT
 
     @property
     def reason(self) -> str:
-        if self.obstacle:
-            return self.obstacle
-        value, margin = self.difference
-        change = f"{self.score} {value:+.1f} points".replace("-", "−")
-        if len(self.pairs) == 1:
-            return f"{change} in a single pair of runs; an interval needs more splits or seeds"
-        bounds = f"{value - margin:+.1f} to {value + margin:+.1f}".replace("-", "−")
-        return f"{change} (95% interval {bounds}, {len(self.pairs)} pairs)"
+        if not self.pairs:
+            return f"{self.obstacles[0]}."
+        (treated, control), (run, its_control) = self.means, self.pairs[0]
+        basis = _counted(len(self.pairs), "pair")
+        if self.difference:
+            basis += f", {_counted(self.difference.groups, _group_word(run))}"
+        if self.interval:
+            basis = f"95% interval {' to '.join(map(_points, self.interval))}; {basis}"
+        sentences = [
+            f"{self.yardstick.name} {100 * treated:.1f} against {100 * control:.1f}, "
+            f"{_points(treated - control)} points ({basis})."
+        ]
+        if self.verdict == CANNOT_TELL:
+            sentences.append(self._advice(self.difference) if self.difference else UNRECORDED)
+        if label_settings(run) != label_settings(its_control):
+            sentences.append(f"Its control is {its_control.name}, which had the same labels.")
+        if its_control.training["data"].get("real_only") and run.trained_on.get("unlabelled"):
+            sentences.append("It also learned from unlabelled images, and its control did not.")
+        if self.obstacles:
+            sentences.append(
+                f"Left out {_counted(len(self.obstacles), 'run')}: {self.obstacles[0]}."
+            )
+        return " ".join(sentences)
+
+    def _advice(self, found: Difference) -> str:
+        """What would settle it, if further runs and test groups spread as these did."""
+        run = self.pairs[0][0]
+        group, fold = _group_word(run), fold_word(run)
+        if found.groups < 2:
+            return f"One {group} cannot show how others would score. Test on five or more."
+        if found.repeats < 2:
+            return f"One pair cannot show how trainings vary. Run more {fold}s or seeds."
+        gain = max(abs(found.value), SMALLEST_GAIN)
+        goal = "this size" if gain > SMALLEST_GAIN else "one point"
+        if found.margin() < gain:
+            return "Any difference is too small to matter."
+        has_folds = len({run.fold for run, _ in self.pairs}) > 1
+        unit = fold if has_folds else "seed"
+        for repeats, groups in _larger_designs(found, has_folds):
+            if found.margin(repeats, groups) < gain:
+                more = f" and {_counted(groups, group)} in all" if groups > found.groups else ""
+                return f"About {_counted(repeats, unit)}{more} would settle a difference of {goal}."
+        return f"A difference of {goal} would need over {MOST_GROWTH} times as many {group}s."
+
+
+def _larger_designs(found: Difference, has_folds: bool) -> Iterator[tuple[int, int]]:
+    """Numbers of repeats and of groups, cheapest first. Further folds need further groups."""
+    if has_folds:
+        for folds in range(found.repeats + 1, MOST_GROWTH * found.repeats):
+            yield folds, math.ceil(found.groups * folds / found.repeats)
+        return
+    for seeds in range(found.repeats + 1, MOST_SEEDS + 1):
+        yield seeds, found.groups
+    for tenths in range(11, 10 * MOST_GROWTH):
+        groups = math.ceil(found.groups * tenths / 10)
+        yield max(found.repeats, min(MOST_SEEDS, tenths // 2)), groups
 
 
 def findings(runs: Sequence[Run]) -> list[Finding]:
     found = []
-    for role, (key, score) in SCORES.items():
-        scored = once_each(run for run in runs if run.role == role and run.is_latest)
-        for test_set in sorted({run.test_set for run in scored} - {SYNTHETIC}):
-            here = [r for r in scored if r.test_set == test_set and r.score(key) is not None]
-            controls = [run for run in here if not run.settings["synthetic"]]
-            treated = [run for run in here if run.settings["synthetic"]]
-            for variant in variants(treated):
-                found.append(
-                    Finding(variant.name, test_set, score, *_pairs(variant, controls, key))
-                )
+    scored = [r for r in runs if r.is_latest and (y := yardstick(r)) and r.score(y.key) is not None]
+    for test_set, tested in by_test_set(scored).items():
+        controls = [run for run in tested if not run.synthetic]
+        treated = [run for run in tested if run.synthetic and test_set != SYNTHETIC]
+        found += [_finding(variant, test_set, controls) for variant in variants(treated)]
     return found
 
 
-def _pairs(
-    variant: Variant, controls: list[Run], key: str
-) -> tuple[list[tuple[float, float]], str]:
-    """The scores of each run and of its control, or what stands in the way."""
-    if variant.runs[0].training["data"].get("train_share", 1) < 1:
-        return [], "its synthetic data was made from more labelled images than its control has"
-    pairs, obstacle = [], "no run without synthetic data has the same split, seed and settings"
-    for run in variant.runs:
-        for control in controls:
-            if control.repeat != run.repeat or _shared(control) != _shared(run):
-                continue
-            if control.training["data"]["augment"] != "strong":
-                obstacle = "its control lacks strong augmentation (data.augment=strong)"
-            elif control.steps != run.steps:
-                obstacle = "it and its control trained for different numbers of steps"
-            elif _test_images(control) != _test_images(run):
-                obstacle = "it and its control were tested on different images"
-            else:
-                pairs.append((run.score(key) or 0.0, control.score(key) or 0.0))
-                break
-    return pairs, "" if pairs else obstacle
-
-
-def _shared(run: Run) -> dict[str, object]:
-    apart = (*SYNTHETIC_SETTINGS, "data.augment", "budget.")
-    return {key: value for key, value in run.settings.items() if not key.startswith(apart)}
-
-
-def _test_images(run: Run) -> object:
-    return read_json(run.path / "splits.json")["test"], run.config["data"].get("scale")
+def _finding(variant: Variant, test_set: str, controls: Sequence[Run]) -> Finding:
+    measure = yardstick(variant.runs[0])
+    assert measure is not None
+    matches = {run: find_control(run, controls) for run in variant.runs}
+    pairs = [(run, match) for run, match in matches.items() if isinstance(match, Run)]
+    obstacles = [match for match in matches.values() if isinstance(match, str)]
+    counted = counted_pairs(pairs, measure)
+    difference = paired_difference(counted, measure.score) if counted else None
+    return Finding(variant.name, test_set, measure, pairs, obstacles, difference)
 
 
 def headline(found: Sequence[Finding]) -> str:
     verdicts = [finding.verdict for finding in found]
     if not found:
-        return "Cannot tell: no classifier or segmenter here trained on synthetic data."
+        return "Cannot tell: nothing here trained on synthetic data and was tested on real images."
     if set(verdicts) == {CANNOT_TELL}:
         return "Cannot tell whether synthetic data helped on real images."
     if len(set(verdicts)) == 1:
@@ -110,25 +161,42 @@ def headline(found: Sequence[Finding]) -> str:
 
 
 def verdict_table(found: Sequence[Finding]) -> Table:
-    def mean(finding: Finding, side: int) -> Measure | None:
-        scores = [pair[side] for pair in finding.pairs]
-        return Measure(100 * sum(scores) / len(scores)) if scores else None
-
-    return Table(
-        "verdict",
+    title, note = (
         "Synthetic data against real data alone",
-        "Scores in percent. ± is half of the 95% interval of the paired difference.",
-        [
-            {
-                "Training data": finding.variant,
-                "Tested on": finding.test_set,
-                "Score": finding.score,
-                "Real alone": mean(finding, 1),
-                "With synthetic": mean(finding, 0),
-                "Difference": Measure(*finding.difference) if finding.pairs else None,
-                "Pairs": len(finding.pairs),
-                "Verdict": finding.verdict,
-            }
-            for finding in found
-        ],
+        "Scores in percent, over the same pairs.",
     )
+    return Table("verdict", title, note, [_row(finding) for finding in found])
+
+
+def _row(finding: Finding) -> Row:
+    treated, control = finding.means if finding.pairs else (None, None)
+    low, high = finding.interval or (None, None)
+    scores = {
+        "Real alone": control,
+        "With synthetic": treated,
+        "Difference": None if treated is None or control is None else treated - control,
+        "95% interval from": low,
+        "95% interval to": high,
+    }
+    return {
+        "Training data": finding.variant,
+        "Tested on": finding.test_set,
+        "Score": finding.yardstick.name,
+        **{name: None if x is None else Measure(100 * x) for name, x in scores.items()},
+        "Pairs": len(finding.pairs),
+        "Test groups": finding.difference.groups if finding.difference else None,
+        "Verdict": finding.verdict,
+    }
+
+
+def _group_word(run: Run) -> str:
+    is_single = run.results["data"].get("grouped_by", "image") == "image"
+    return "test image" if is_single else "test group"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def _points(difference: float) -> str:
+    return f"{100 * difference:+.1f}".replace("-", "−")

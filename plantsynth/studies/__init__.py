@@ -1,1 +1,1 @@
-"""Each paper as stages of jobs."""
+"""Studies: a paper, a verdict or the demo, as stages of jobs."""

@@ -1,23 +1,43 @@
 """`study=demo`: both pipelines on drawn pictures, with no data and no downloads."""
 
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
+from plantsynth.common.errors import UserError
 from plantsynth.studies.plan import Plan
 from plantsynth.synthesis.drawn_roots import write_root_set, write_soil_set
 from plantsynth.synthesis.drawn_seedlings import write_seedling_set
 
 SEEDS = (0, 1, 2)
+MARK = ".drawn"
 
 
 def plan_demo(plan: Plan) -> None:
     data = plan.command.out / "data"
+    if not (data / MARK).exists():
+        _draw(data)
+    _roots(plan, data)
+    _seedlings(plan, data / "seedlings")
+
+
+def _draw(data: Path) -> None:
+    """All of it or nothing, and never over other files."""
+    if data.exists():
+        raise UserError(f"{data} holds other files; set out= to a new or empty folder")
+    data.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".", dir=data.parent) as temporary:
+        drawn = Path(temporary, "data")
+        _write_sets(drawn)
+        (drawn / MARK).touch()
+        drawn.rename(data)
+
+
+def _write_sets(data: Path) -> None:
     write_root_set(data / "loam", 10, 320, "loam")
     write_root_set(data / "sand", 3, 320, "sand")
     write_soil_set(data / "bare-sand", 4, 320, "sand")
     write_seedling_set(data / "seedlings", 60)
-    _roots(plan, data)
-    _seedlings(plan, data / "seedlings")
 
 
 def _roots(plan: Plan, data: Path) -> None:

@@ -17,7 +17,8 @@ TIMING_REPEATS = 3
 
 def plan_roots(plan: Plan) -> None:
     study, parts = RootStudy(plan), plan.parts(PARTS)
-    first_fold = plan.listed("folds")[0]
+    folds = plan.folds("folds", plan.data_of("unet")["folds"])
+    first_fold = folds[0]
     if "ablation" in parts or "weights" in parts:
         for name in plan.listed("generators"):
             run = study.cyclegan(name, first_fold)
@@ -33,13 +34,19 @@ def plan_roots(plan: Plan) -> None:
         for opacity in plan.listed("opacities"):
             options = {"composite.shadow_opacity": opacity, "count": 10}
             study.pasted(f"shadows/{opacity}", first_fold, options, "shadows")
-    for fold in plan.listed("folds"):
+    for fold in folds:
         arms = study.paper_arms(fold) if "augmentation" in parts else {}
         if arms or "recipe" in parts:
             study.segmenters(fold, arms | study.other_arms(fold, "recipe" in parts), bool(arms))
 
 
 class RootStudy:
+    """Adds each kind of job.
+
+    Args:
+        plan: Collects them.
+    """
+
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self.root, self.soils = Path(plan.config["data"]["root"]), Path(plan.config["soils"])

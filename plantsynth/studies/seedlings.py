@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 from typing import Any
 
-from plantsynth.common.errors import UserError, check_choice
+from plantsynth.common.errors import UserError, check_choice, check_count, check_range
 from plantsynth.studies.plan import Plan
 
 PARTS = ("judges", "generators", "usefulness", "scarce", "guidance")
@@ -34,16 +34,24 @@ def plan_seedlings(plan: Plan) -> None:
             study.guided(study.splits[0], guidance)
 
 
+def count_splits(data: dict[str, Any]) -> int:
+    check_count("data.parts", data["parts"], 2, 12)
+    check_range("data.left_out", data["left_out"], 0, 1)
+    return math.comb(data["parts"], round(data["parts"] * data["left_out"]))
+
+
 class SeedlingStudy:
+    """Adds each kind of job.
+
+    Args:
+        plan: Collects them.
+    """
+
     def __init__(self, plan: Plan) -> None:
         self.plan, self.root = plan, Path(plan.config["data"]["root"])
-        data = plan.composer.resolve(["experiment=judge"])["data"] | plan.config["data"]
-        left_out = round(data["parts"] * data["left_out"])
-        self.split_count = math.comb(data["parts"], left_out)
-        self.has_halves = 2 * left_out == data["parts"]
-        self.splits = (
-            range(self.split_count) if plan.study["splits"] is None else plan.listed("splits")
-        )
+        data = plan.data_of("judge")
+        self.split_count, self.has_halves = count_splits(data), data["left_out"] == 0.5
+        self.splits = plan.folds("splits", self.split_count)
 
     def judge(self, split: int, per_class: int | None = None) -> Path:
         name = f"judge/{_name(split, per_class)}"

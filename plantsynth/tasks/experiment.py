@@ -23,7 +23,10 @@ from plantsynth.runs.checkpoints import (
     without_downloads,
 )
 
-SHOWN_SCORES = ("root_dice", "miou", "kid", "kid_floor", "kid_flat", "macro_accuracy")
+SHOWN_SCORES = (
+    *("root_dice", "centreline_f1", "length_correlation", "length_bias"),
+    *("kid", "kid_floor", "kid_flat", "macro_accuracy"),
+)
 
 
 @dataclass

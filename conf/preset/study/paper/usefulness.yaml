@@ -1,0 +1,3 @@
+# @package _global_
+study:
+  samples_per_class: 2000

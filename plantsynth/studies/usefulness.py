@@ -1,0 +1,124 @@
+"""`study=usefulness`: the pairs of trainings, with synthetic data and without, behind a verdict."""
+
+from pathlib import Path
+from typing import Any
+
+from plantsynth.common.errors import UserError, check_choice, check_count
+from plantsynth.runs.inputs import flatten
+from plantsynth.runs.overrides import key_of
+from plantsynth.studies.plan import Plan
+from plantsynth.studies.seedlings import count_splits
+
+Settings = dict[str, Any]
+
+SEEDS_FOR_ONE_FOLD = 5
+# Each of these names a fold, or brings something that was made for one.
+ONE_FOLD_KEYS = {"fold", "split", "data.synthetic", "data.fresh.checkpoint", "init"}
+REAL_ONLY = {
+    "data.synthetic": None,
+    "data.fresh.soils": None,
+    "data.fresh.checkpoint": None,
+    "data.real_only": True,
+}
+
+
+def plan_usefulness(plan: Plan) -> None:
+    if "model" not in plan.config:
+        raise UserError("study=usefulness needs experiment=, such as root_segmenter or judge")
+    if plan.config["budget"]["minutes"]:
+        raise UserError("both arms must train for equal steps: give budget.steps, not minutes")
+    study = UsefulnessStudy(plan)
+    folds, count = study.folds(), plan.study["seeds"]
+    if count is None:
+        count = 1 if len(folds) > 1 else SEEDS_FOR_ONE_FOLD
+    check_count("study.seeds", count)
+    for fold in folds:
+        for seed in range(plan.config["seed"], plan.config["seed"] + count):
+            study.pair(fold, seed)
+
+
+class UsefulnessStudy:
+    """The command's experiment is the learner, which is scored, or the generator that feeds it.
+
+    Args:
+        plan: Collects the jobs.
+    """
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self.data = plan, plan.config["data"]
+        self.is_seedlings = "split" in plan.config
+        self.fold_key = "split" if self.is_seedlings else "fold"
+        named, self.generator = plan.config["labels"]["experiment"], plan.study["generator"]
+        self.names_generator = "generator" in plan.config["model"]
+        self.learner = named
+        if self.names_generator:
+            self._refuse("study.generator", f"experiment={named} is the generator")
+            self.generator, self.learner = named, "judge" if self.is_seedlings else "unet"
+        given = flatten(self.data)
+        self.brings_data = "real_only" in given or any(
+            given.get(key) for key in ("synthetic", "fresh.soils")
+        )
+        if self.brings_data:
+            self._refuse("study.generator", "the experiment has its synthetic data already")
+        elif self.is_seedlings:
+            self.generator = self.generator or "seedling_flow"
+        if self.brings_data or self.is_seedlings:
+            self._refuse("soils", "no roots are laid on soil for this experiment")
+        if self.generator:
+            check_choice("study.generator", self.generator, plan.experiments)
+
+    def _refuse(self, key: str, reason: str) -> None:
+        if flatten(self.plan.config)[key]:
+            raise UserError(f"{key} has no use here: {reason}")
+
+    def folds(self) -> list[Any]:
+        """Those of the learner."""
+        if not ONE_FOLD_KEYS & set(map(key_of, self.plan.command.overrides)):
+            count = count_splits(self.data) if self.is_seedlings else self.data["folds"]
+            return list(self.plan.folds("folds", count))
+        self._refuse("study.folds", "the command is for one fold")
+        fold = self.plan.config[self.fold_key]
+        if fold is None:
+            raise UserError("add split=, which is 5 for the samples of split 0's generator")
+        if fold == "all" and not self.plan.config["test"]:
+            raise UserError(f"{self.fold_key}=all leaves nothing to test on: add test=FOLDER")
+        return [self._counterpart(fold) if self.names_generator else fold]
+
+    def _counterpart(self, fold: int | str) -> int | str:
+        """A generator and a classifier train on the same images in opposite splits."""
+        if not self.is_seedlings or isinstance(fold, str):
+            return fold
+        if self.data["left_out"] != 0.5:
+            raise UserError("study=usefulness needs data.left_out=0.5")
+        return count_splits(self.data) - 1 - fold
+
+    def pair(self, fold: int | str, seed: int) -> None:
+        name = f"{self.fold_key}{fold}-seed{seed}"
+        shared = {"data.root": _as_paths(self.data["root"]), self.fold_key: fold, "seed": seed}
+        known = self.plan.defaults_of(self.learner)
+        arms = {
+            "real": {key: value for key, value in REAL_ONLY.items() if key in known},
+            "with-synthetic": {} if self.brings_data else self._synthetic(name, shared),
+        }
+        for arm, settings in arms.items():
+            run = self.plan.add(f"{arm}/{name}", self.learner, shared | settings)
+            if test := self.plan.config["test"]:
+                scoring = {"checkpoint": run, "data.root": Path(test)}
+                self.plan.add(f"tested/{arm}/{name}", "evaluate", scoring)
+
+    def _synthetic(self, name: str, shared: Settings) -> Settings:
+        """Adds the jobs that make a pair's synthetic data, and returns the keys that use it."""
+        generator = None
+        if self.generator:
+            fold = {self.fold_key: self._counterpart(shared[self.fold_key])}
+            generator = self.plan.add(f"generator/{name}", self.generator, shared | fold)
+        if self.is_seedlings:
+            source = {"checkpoint": generator, "per_class": self.plan.study["samples_per_class"]}
+            return {"data.synthetic": self.plan.add(f"samples/{name}", "generate", source)}
+        soils = _as_paths(self.plan.config["soils"] or self.data["root"])
+        first = soils[0] if isinstance(soils, list) else soils
+        return {"data.fresh.soils": first, "data.fresh.checkpoint": generator}
+
+
+def _as_paths(value: str | list[str]) -> Path | list[Path]:
+    return [Path(each) for each in value] if isinstance(value, list) else Path(value)
