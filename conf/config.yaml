@@ -17,6 +17,7 @@ defaults:
 out: null # runs/<the overrides>
 seed: 0
 labels: {} # free text for W&B and reports, as in +labels.note=night
+optimized_metric: null # the val/ score that hydra/sweeper=optuna compares
 
 sweep:
   parallel: 1 # jobs at a time, or `gpus` for one on each GPU

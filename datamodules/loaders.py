@@ -14,6 +14,8 @@ from lightning import Trainer
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
+from plantsynth.runs.job import STOP_SIGNALS
+
 Batch = dict[str, Tensor]
 Item = TypeVar("Item")
 
@@ -99,6 +101,6 @@ class _Batches(Dataset[Batch]):
 def _start_worker(index: int) -> None:
     # Ctrl-C and SLURM signal every process of a job. The trainer needs its workers to end its
     # step and save; then it ends them. They also end by themselves if it dies.
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in STOP_SIGNALS:
         signal.signal(number, signal.SIG_IGN)
     cv2.setNumThreads(0)

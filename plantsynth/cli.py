@@ -4,16 +4,19 @@ import argparse
 import gc
 import sys
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 
-import yaml
+import hydra
 
+from plantsynth.common.errors import UserError
 from plantsynth.common.progress import is_first_rank
-from plantsynth.runs.command import run_command
-from plantsynth.runs.composer import Composer
+from plantsynth.launch.command import run_command
+from plantsynth.runs.composer import CONFIGS, Composer, add_config_dir
 from plantsynth.runs.job import DONE, FAILED, Outcome, guarded
 from plantsynth.runs.overrides import quote_paths
 
+HYDRA_FLAGS = ("cfg", "resolve", "package", "info", "shell_completion", "hydra_help")
 EXAMPLES = """\
 Train a generator on a few labelled plant images, write a larger dataset, and see if it helps.
 
@@ -39,7 +42,7 @@ either:
 
 common keys:
   preset=paper|cpu|tiny  out=FOLDER  seed=0  budget.steps=N  budget.minutes=N
-  trainer=ddp trainer.devices=N  logger=wandb|csv
+  trainer=ddp trainer.devices=N  logger=wandb|csv|tensorboard
 
 The same command run again goes on where it stopped.
 """
@@ -51,8 +54,15 @@ def main() -> None:
     )
     parser.add_argument("overrides", nargs="*", metavar="key=value", help="Hydra overrides")
     parser.add_argument("-m", "--multirun", action="store_true", help="sweep over key=a,b,c")
-    parser.add_argument("-c", "--cfg", choices=["job"], help="print the config and stop")
     parser.add_argument("-cd", "--config-dir", type=Path, help="a folder of your own configs")
+    shown = parser.add_argument_group("Hydra's own, which run nothing")
+    shown.add_argument("-c", "--cfg", choices=["job", "hydra", "all"], help="print the config")
+    shown.add_argument("--resolve", action="store_true", help="with --cfg: fill in its references")
+    shown.add_argument("-p", "--package", help="with --cfg: print this section alone")
+    shown.add_argument("-i", "--info", nargs="?", const="all", help="print how it is composed")
+    shown.add_argument("-sc", "--shell-completion", action="store_true", help="with install=bash")
+    shown.add_argument("--hydra-help", action="store_true", help="print Hydra's help")
+    parser.add_argument("--version", action="version", version=version("plantsynth"))
     arguments = parser.parse_intermixed_args()
 
     outcome = guarded(partial(_run, arguments))
@@ -63,11 +73,22 @@ def main() -> None:
 
 
 def _run(arguments: argparse.Namespace) -> Outcome:
-    composer = Composer(arguments.config_dir)
-    if arguments.config_dir:  # the user's networks lie beside their configs
-        sys.path.append(str(arguments.config_dir.absolute()))
-    overrides = quote_paths(arguments.overrides, arguments.multirun)
-    if arguments.cfg:
-        print(yaml.safe_dump(composer.resolve(overrides), sort_keys=False, allow_unicode=True))
-        return Outcome(DONE)
-    return run_command(composer, overrides, arguments.multirun)
+    if arguments.config_dir:
+        add_config_dir(arguments.config_dir)
+    composer, overrides = Composer(), quote_paths(arguments.overrides, arguments.multirun)
+    asked = {name: value for name in HYDRA_FLAGS if (value := getattr(arguments, name))}
+    if not asked:
+        return run_command(composer, overrides, arguments.multirun)
+    if asked.keys() <= {"resolve", "package"}:
+        raise UserError("--resolve and --package go with --cfg job")
+    if not arguments.shell_completion:
+        composer.compose(overrides)  # for a mistake in one line
+    flags = (f"--{k.replace('_', '-')}" + ("" if v is True else f"={v}") for k, v in asked.items())
+    sys.argv[1:] = [*flags, *composer.opened(overrides)]
+    _hydra()
+    return Outcome(DONE)
+
+
+@hydra.main(f"pkg://{CONFIGS}", "config", version_base="1.3")
+def _hydra(config: object) -> None:
+    """Hydra answers its own flags without calling this."""

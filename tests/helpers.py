@@ -12,9 +12,9 @@ import numpy as np
 import torch
 from PIL import Image
 
-from plantsynth.runs.command import run_command
+from plantsynth.launch.command import run_command
 from plantsynth.runs.composer import Composer
-from plantsynth.runs.job import guarded
+from plantsynth.runs.job import STOP_SIGNALS, guarded
 from plantsynth.runs.overrides import quote_paths
 
 CHECKOUT = Path(__file__).parent.parent
@@ -23,7 +23,7 @@ EXPERIMENTS = sorted(file.stem for file in (CHECKOUT / "conf" / "experiment").gl
 
 
 def run(*words):
-    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    handlers = {number: signal.getsignal(number) for number in STOP_SIGNALS}
     overrides = quote_paths([word for word in words if word != "-m"], "-m" in words)
     try:
         return guarded(partial(run_command, Composer(), overrides, "-m" in words))
@@ -89,7 +89,12 @@ def save(path, array, **options):
 
 def probe(name, **options):
     """The override that adds a callback from probes.py."""
+    return callback(f"probes.{name}", **options)
+
+
+def callback(target, **options):
     settings = "".join(
-        f",{key}:'{v}'" if key != "step" else f",step:{v}" for key, v in options.items()
+        f",{key}:'{v}'" if isinstance(v, str | Path) else f",{key}:{v}"
+        for key, v in options.items()
     )
-    return f"+callbacks.probe={{_target_:probes.{name}{settings}}}"
+    return f"+callbacks.{target.rpartition('.')[2]}={{_target_:{target}{settings}}}"

@@ -47,5 +47,8 @@ class Witness(Callback):
 
     def on_train_end(self, trainer, module):
         self.folder.mkdir(exist_ok=True)
-        record = self.seen | {"weights": module.state_dict()}
+        record = self.seen | {
+            "weights": module.state_dict(),
+            "images_per_step": module.images_per_step,
+        }
         torch.save(record, self.folder / f"rank{trainer.global_rank}.pt")

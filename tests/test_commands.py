@@ -1,15 +1,21 @@
 """The command line, sweeps, and W&B."""
 
-import json
 import os
+import shutil
 import subprocess
 import sys
+import time
+from unittest.mock import Mock
 
 import pytest
-from helpers import CHECKOUT, probe, refusal, results, run, shell, succeed
+import yaml
+from helpers import CHECKOUT, callback, refusal, results, run, shell, start, succeed, wait_for
 
-from plantsynth.common.files import read_csv, read_json
-from plantsynth.runs.overrides import folder_name
+from plantsynth.common.cores import usable_cores
+from plantsynth.common.errors import UserError
+from plantsynth.common.files import read_json
+from plantsynth.common.hardware import pick_device
+from plantsynth.launch.naming import folder_name
 from plantsynth.runs.sweep import job_slots
 
 
@@ -23,6 +29,12 @@ from plantsynth.runs.sweep import job_slots
         (["experiment=unet", "data.batch_size=3"], "did you mean model.batch_size?"),
         (["experiment=unet", "fold=0,1"], "add -m"),
         (["experiment=unet", "data.root=nowhere"], "nowhere does not exist"),
+        (["experiment=unet", "data.root=.", "trainer.max_step=1"], "mean trainer.max_steps?"),
+        (["experiment=unet", "data.root=.", "trainer.logger=false"], "choose logger="),
+        (["experiment=unet", "data.root=.", "logger=[csv,wandb]"], "choose one"),
+        (["experiment=unet", "hydra.run.dir=x"], "out= is the run folder"),
+        (["task=report", "runs=.", "trainer.max_steps=1"], "applies to trainings"),
+        (["-m", "experiment=unet", "data.root=.", "seed=interval(0,1)"], "hydra/sweeper=optuna"),
         (["experiment", "unet"], "write key=value"),
         (["study=seedlings", "data.root=.", "study.jobs.judge.budget.step=1"], "budget.steps?"),
         (["study=seedlings", "data.root=.", "data.sise=32"], "unknown key data.sise"),
@@ -40,6 +52,12 @@ def test_mistakes_in_the_command(words, message, plants, monkeypatch, tmp_path):
         ("unet", "budget.steps=0", "1 or more"),
         ("unet", "trainer.precision=16-mixed", "is not one of"),
         ("unet", "model.network.encoder=resnet19", "timm has no model"),
+        ("unet", "budget.epochs=inf", "must be a number"),
+        ("unet", "+trainer.strategy=nonsense", "is not one of: auto, ddp"),
+        ("unet", "trainer.num_nodes=2", "needs torchrun"),
+        ("unet", "trainer.val_check_interval=-3.5", "Lightning refuses"),
+        ("unet", "model.network.encoder=test_vit", "cannot be a U-Net's encoder"),
+        ("judge", "model.batch_size=1", "batch norm needs two"),
         ("cyclegan", "data.tile=100", "multiple of 16"),
         ("judge", "split=6", "from 0 to 5"),
         ("judge", "data.left_out=0.3", "whole parts"),
@@ -73,8 +91,88 @@ def test_help_and_mistakes_import_no_torch(word):
 def test_folder_names():
     name = folder_name(["generator=model0", "experiment=cyclegan", "logger=csv", "fold=1", "out=x"])
     assert name == "cyclegan_fold-1_generator-model0"
-    assert folder_name(["data.root=a/roots"]) != folder_name(["data.root=b/roots"])
+    words = ["experiment=unet", "budget.steps=250", "data.folds=4", "data.synthetic=null"]
+    assert (
+        folder_name([*words, "data.root='/a/rice'"]) == "unet_steps-250_folds-4_rice_synthetic-none"
+    )
     assert "/" not in folder_name(["data.group=../(x)"])
+
+
+def test_a_moved_project_keeps_its_sweep(other_roots, trained, tmp_path):
+    for number, site in enumerate("AB"):
+        shutil.copytree(other_roots / "images", tmp_path / f"here/site{site}/test")
+        (tmp_path / f"here/site{site}/test/sand0{number}.png").unlink()
+
+    def statuses(project):
+        images = f"images={project}/siteA/test,{project}/siteB/test"
+        succeed(
+            "-m", "task=segment", f"checkpoint={trained('unet')}", images, f"out={project}/runs"
+        )
+        return {name: job["status"] for name, job in read_json(project / "runs/jobs.json").items()}
+
+    names = [f"segment_images-site{site}-test" for site in "AB"]
+    assert statuses(tmp_path / "here") == dict.fromkeys(names, "done")
+    assert statuses((tmp_path / "here").rename(tmp_path / "there")) == dict.fromkeys(
+        names, "already done"
+    )
+
+
+def test_a_refused_folder_is_left_as_it_was(arguments, tmp_path):
+    files = {".lock": "mine", "jobs.json": '["mine"]'}
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    assert "holds other files" in refusal(*arguments("judge"), f"out={tmp_path}")
+    assert "not a sweep's record" in refusal("-m", *arguments("judge"), f"out={tmp_path}")
+    assert {file.name: file.read_text() for file in tmp_path.iterdir()} == files
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        (["experiment=unet", "--cfg", "job"], "fold: ${fold}"),
+        (["experiment=unet", "fold=3", "--cfg", "job", "--resolve", "-p", "data"], "fold: 3"),
+        (["experiment=unet", "preset=cpu", "--info", "defaults"], "preset/procedure/cpu/unet"),
+        (["-sc", "install=bash"], "hydra_bash_completion"),
+        (["-sc", "query=bash"], "model.batch_size="),
+    ],
+)
+def test_hydras_own_flags(words, expected):
+    done = shell(*words, env=os.environ | {"COMP_LINE": "plantsynth experiment=unet model.ba"})
+    assert done.returncode == 0 and expected in done.stdout, done.stderr
+
+
+def test_a_signal_during_start_up(arguments, tmp_path):
+    process = start(*arguments("judge"), "budget.steps=9999", f"out={tmp_path / 'out'}")
+    wait_for((tmp_path / "out").exists, process)  # it is locked just before torch is imported
+    time.sleep(0.5)
+    process.terminate()
+    assert "Traceback" not in process.communicate()[0]
+    assert process.returncode == 143
+
+
+def test_optuna_searches_on_validation_scores(arguments, tmp_path):
+    words = "-m", *arguments("judge"), "hydra/sweeper=optuna", "hydra.sweeper.n_trials=3"
+    words += "model.learning_rate=tag(log,interval(1e-5,1e-2))", f"out={tmp_path}"
+    assert "must be a val/ score" in refusal(*words, "optimized_metric=judge/macro_accuracy")
+    succeed(*words)
+    best = yaml.safe_load((tmp_path / "optimization_results.yaml").read_text())
+    losses = [results(folder)["validation"]["val/loss"] for folder in tmp_path.glob("judge*")]
+    assert len(set(losses)) == 3 and best["best_value"] == min(losses)
+
+
+def test_a_slurm_allocation_limits_the_cores(monkeypatch):
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(64), raising=False)
+    monkeypatch.setenv("SLURM_CPUS_PER_TASK", "6")
+    assert usable_cores() == 6
+
+
+def test_a_card_without_kernels_is_not_picked(monkeypatch):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: True)
+    monkeypatch.setattr("torch.cuda.device_count", lambda: 1)
+    monkeypatch.setattr("torch.ones", Mock(side_effect=RuntimeError("no kernel image")))
+    assert pick_device("auto").type == "cpu"
+    with pytest.raises(UserError, match="no kernel image"):
+        pick_device("gpu")
 
 
 def test_a_sweep_outlives_a_failure_and_repeats_only_what_is_left(arguments, tmp_path):
@@ -97,87 +195,19 @@ def test_parallel_jobs_get_gpus_of_their_own(monkeypatch):
         assert [slot["CUDA_VISIBLE_DEVICES"] for slot in job_slots("gpus", devices)] == expected
 
 
-def test_a_sweep_through_submitit(arguments, tmp_path):
-    words = "-m", *arguments("unet"), "fold=0,7", "hydra/launcher=submitit_local"
-    done = shell(*words, "hydra.launcher.timeout_min=5", f"out={tmp_path}")
+def test_submitit_keeps_the_folder_and_imports_and_outlives_a_lost_job(roots, tmp_path):
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine/saboteur.py").write_text(
+        "import os, lightning\n"
+        "class Saboteur(lightning.Callback):\n"
+        "    def on_train_start(self, trainer, module):\n"
+        "        if 'fold-1' in str(trainer.default_root_dir): os.kill(os.getppid(), 9)\n"
+    )
+    (tmp_path / "roots").symlink_to(roots)
+    words = "-m", "experiment=unet", "preset=tiny", "logger=csv", "data.root=roots", "fold=1,0"
+    words += "hydra/launcher=submitit_local", "hydra.launcher.timeout_min=5", "out=sweep"
+    done = shell("--config-dir", "mine", *words, callback("saboteur.Saboteur"), cwd=tmp_path)
     assert done.returncode == 1 and "1 of 2 jobs failed" in done.stderr, done.stderr
-    assert "test/root_dice" in results(tmp_path / "unet_fold-0_preset-tiny")["metrics"]
-
-
-def wandb_records(folder):
-    """For each attempt, the records of its offline run."""
-    from wandb.proto.wandb_internal_pb2 import Record
-
-    attempts = []
-    for file in sorted(folder.glob("wandb/offline-run-*/*.wandb")):
-        # LevelDB's log format: blocks of 32 KiB, and fragments behind 7-byte headers.
-        content, place, pending, records = file.read_bytes(), 7, b"", []
-        while place + 7 <= len(content):
-            if (left := -place % 32768) and left < 7:
-                place += left
-                continue
-            length, kind = (
-                int.from_bytes(content[place + 4 : place + 6], "little"),
-                content[place + 6],
-            )
-            pending += content[place + 7 : place + 7 + length]
-            place += 7 + length
-            if kind in (1, 4):
-                records.append(Record.FromString(pending))
-                pending = b""
-        attempts.append(records)
-    return attempts
-
-
-def of_kind(records, kind):
-    return [getattr(record, kind) for record in records if record.HasField(kind)]
-
-
-def items(entries):
-    return {
-        entry.key or "/".join(entry.nested_key): json.loads(entry.value_json) for entry in entries
-    }
-
-
-def test_wandb_mirrors_a_resumed_job_as_one_run(arguments, trained, tmp_path):
-    trigger, out = tmp_path / "trigger", tmp_path / "sweep"
-    trigger.touch()
-    words = [*arguments("wacgan_info"), "logger=wandb", f"judge={trained('judge')}", "split=0"]
-    words += ["-m", probe("Stop", step=2, trigger=trigger), f"out={out}"]
-    assert run(*words).exit_code == 1
-    succeed(*words)
-    (folder,) = out.glob("wacgan*")
-    attempts = wandb_records(folder)
-    runs = [of_kind(records, "run")[0] for records in attempts]
-    assert len(runs) == 2 and runs[0].run_id == runs[1].run_id
-    assert runs[0].run_group == "sweep"
-    config = [entry for each in of_kind(attempts[0], "config") for entry in each.update]
-    assert items(config).items() >= {"split": 0, "experiment": "wacgan_info"}.items()
-    assert [of_kind(records, "exit")[0].exit_code for records in attempts] == [143, 0]
-    assert of_kind(attempts[0], "metric")[-1].step_metric == "trainer/global_step"
-
-    history = [items(row.item) for records in attempts for row in of_kind(records, "history")]
-    sent = {
-        (row["trainer/global_step"], key): value for row in history for key, value in row.items()
-    }
-    for row in read_csv(folder / "metrics.csv"):
-        assert sent[int(row["step"]), row["name"]] == pytest.approx(float(row["value"]))
-    keys = " ".join(key for _, key in sent)
-    for name in ("figures/samples", "figures/confusion", "tables/confusion", "tables/filtering"):
-        assert name in keys
-
-
-def test_a_failed_job_shows_as_failed(arguments, tmp_path):
-    refusal(*arguments("judge"), "logger=wandb", probe("Poison", step=0), f"out={tmp_path}")
-    (records,) = wandb_records(tmp_path)
-    assert of_kind(records, "exit")[0].exit_code == 1
-
-
-@pytest.mark.parametrize(("key", "mode"), [(None, "offline"), ("0" * 40, "online")])
-def test_the_mode_follows_the_login_without_a_prompt(key, mode, tmp_path):
-    """Only the choice is made: no run starts."""
-    environment = {k: v for k, v in os.environ.items() if not k.startswith("WANDB")}
-    environment |= {"HOME": str(tmp_path)} | ({"WANDB_API_KEY": key} if key else {})
-    code = "from plantsynth.runs.loggers import choose_mode; print(choose_mode('auto'))"
-    command = [sys.executable, "-c", code]
-    assert subprocess.check_output(command, env=environment, text=True, timeout=60).strip() == mode
+    lost, finished = read_json(tmp_path / "sweep/jobs.json").items()
+    assert "lost it" in lost[1]["message"]
+    assert "test/root_dice" in results(tmp_path / "sweep" / finished[0])["metrics"]

@@ -8,6 +8,7 @@ import pytest
 import torch
 from helpers import EXPERIMENTS, PROGRAM, checkpoint, probe, results, same_weights, succeed
 
+from plantsynth.api import UserError, load_experiment
 from plantsynth.common.files import read_csv
 
 
@@ -17,6 +18,7 @@ def check_job(folder, witnessed, data, scratch):
     assert same_weights(first["weights"], checkpoint(folder)["state_dict"])
     assert not torch.equal(first["noise"], second["noise"])
     assert not torch.equal(first["batch"], second["batch"])
+    assert len(first["batch"]) + len(second["batch"]) == first["images_per_step"]
     rows = [(row["step"], row["name"]) for row in read_csv(folder / "metrics.csv")]
     assert len(rows) == len(set(rows))
     # Three held-out scans, and sample counts that leave one rank with less, or nothing, to do.
@@ -60,3 +62,9 @@ def test_two_nodes_under_torchrun(arguments, tmp_path):
         for node in nodes:
             node.terminate()
     check_job(tmp_path / "run", tmp_path / "seen", arguments("unet")[-1], tmp_path / "alone")
+
+
+def test_a_batch_that_cannot_be_split_is_refused(arguments):
+    model = load_experiment(*arguments("judge")).model
+    with pytest.raises(UserError, match=r"between 8; try model\.batch_size=16"):
+        model.check(devices=8)

@@ -6,8 +6,10 @@ from plantsynth.lightning_modules.optimizers import orthogonalised
 from plantsynth.lightning_modules.wacgan_info import gradient_penalty
 
 from plantsynth.common.errors import UserError
+from plantsynth.networks.extractor import Extractor
 from plantsynth.networks.layers import count_parameters
 from plantsynth.networks.pretrained import Backbone
+from plantsynth.networks.unet import ImprovedUNet
 from plantsynth.networks.wacgan import SIZES, WacGANCritic, WacGANGenerator
 from plantsynth.runs.composer import Composer
 
@@ -108,3 +110,39 @@ def test_muon_evens_out_singular_values():
 def test_missing_weights_are_an_error_and_never_a_random_start():
     with pytest.raises(UserError, match="could not load test_vit"):
         Backbone("test_vit", pretrained=True)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "vit_tiny_patch16_224",
+        "vit_small_patch14_dinov2.lvd142m",
+        "swin_tiny_patch4_window7_224",
+        "convnext_atto",
+    ],
+)
+def test_backbones_of_every_family_take_our_sizes(name):
+    network = Backbone(name, pretrained=False, size=64, num_classes=5)
+    assert network(torch.randn(2, 3, 64, 64)).shape == (2, 5)
+
+
+@pytest.mark.parametrize("widths", [[32, 16], [64, 32, 16, 8]])
+def test_convnext_as_an_encoder(widths):
+    network = ImprovedUNet("convnext_atto", widths=widths)
+    assert network(torch.randn(1, 3, 64, 96)).shape == (1, 2, 64, 96)
+
+
+def test_the_standard_fid_network_resizes_as_the_reference_does(monkeypatch):
+    """Without antialiasing, halving by TensorFlow's rule reads only the even pixels."""
+    from torch_fidelity.feature_extractor_inceptionv3 import (
+        FeatureExtractorInceptionV3 as Inception,
+    )
+
+    monkeypatch.setattr(Inception, "load_state_dict", lambda *_, **__: None)
+    monkeypatch.setattr(f"{Inception.__module__}.load_state_dict_from_url", lambda *_, **__: {})
+    extractor, seen = Extractor("fid_inception", 299), []
+    extractor.network.Conv2d_1a_3x3.register_forward_pre_hook(lambda _, x: seen.append(x[0]))
+    images = -torch.ones(1, 3, 598, 598)
+    images[..., 1::2, :] = 1
+    extractor(images)
+    assert seen[0].unique().tolist() == [-1]

@@ -2,17 +2,19 @@
 
 import difflib
 import re
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
 
-from hydra._internal.config_loader_impl import ConfigLoaderImpl
-from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
-from hydra._internal.utils import create_config_search_path
+from hydra import initialize_config_module
+from hydra.core.config_search_path import ConfigSearchPath
+from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.utils import setup_globals
+from hydra.core.plugins import Plugins
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
+from hydra.plugins.search_path_plugin import SearchPathPlugin
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
@@ -22,6 +24,8 @@ from plantsynth.runs.inputs import flatten
 from plantsynth.runs.overrides import key_of, path_override
 
 Config = dict[str, Any]
+CONFIGS = "plantsynth.conf"
+TRAINER_KEYS_OF_TASKS = ("trainer.accelerator", "trainer.devices")
 LABELLED_GROUPS = ("experiment", "generator", "preset")
 
 
@@ -40,6 +44,8 @@ def as_node(config: Config) -> DictConfig:
 
 @dataclass(frozen=True)
 class Job:
+    """One run folder's work: the overrides that ask for it, and its resolved config."""
+
     overrides: list[str]
     config: Config
 
@@ -50,32 +56,48 @@ class Job:
 
 def grouped(command: Job) -> list[str]:
     """The override that puts a sweep's or a study's jobs into one W&B group, if none is set."""
-    is_unset = command.config["logger"].get("group", "") is None
+    is_unset = command.config.get("logger", {}).get("group", "") is None
     return [path_override("logger.group", command.out.resolve().name)] if is_unset else []
 
 
-class Composer:
-    def __init__(self, config_dir: Path | None = None) -> None:
-        setup_globals()
-        search_path = create_config_search_path("pkg://plantsynth.conf")
-        if config_dir is not None:
-            if not config_dir.is_dir():
-                raise UserError(f"--config-dir {config_dir} is not a folder")
-            search_path.prepend("user", f"file://{config_dir.absolute()}")
-        self.loader = ConfigLoaderImpl(search_path)
+def add_config_dir(folder: Path) -> None:
+    """Puts a user's configs before plantsynth's, and lets them name the code beside them."""
+    if not folder.is_dir():
+        raise UserError(f"--config-dir {folder} is not a folder")
 
-    def expand(self, overrides: Sequence[str]) -> list[list[str]]:
-        """Every combination of a sweep, in the whole of Hydra's grammar."""
+    class UserConfigs(SearchPathPlugin):
+        def manipulate_search_path(self, search_path: ConfigSearchPath) -> None:
+            search_path.prepend("user", f"file://{folder.absolute()}")
+
+    Plugins.instance().register(UserConfigs)
+    sys.path.append(str(folder.absolute()))
+
+
+class Composer:
+    """Hydra's composition of `conf/`, with its errors in one line. It works in a Hydra app too."""
+
+    def __init__(self) -> None:
+        shared = GlobalHydra.instance()
+        outer, shared.hydra = shared.hydra, None
+        with initialize_config_module(CONFIGS, "plantsynth", version_base="1.3"):
+            self.loader = shared.config_loader()
+        GlobalHydra.instance().hydra = outer
+
+    def sweep_values(self, override: str) -> list[str]:
+        """An override for each value that it names. An interval names none."""
         try:
-            parsed = OverridesParser.create(self.loader).parse_overrides(list(overrides))
-            return [list(job) for job in BasicSweeper.split_arguments(parsed, None)[0]]
+            (parsed,) = OverridesParser.create(self.loader).parse_overrides([override])
         except HydraException as error:
-            raise self._explain(error, overrides) from error
+            raise self._explain(error, [override]) from error
+        if not parsed.is_sweep_override():
+            return [override]
+        values = parsed.sweep_string_iterator() if parsed.is_discrete_sweep() else ()
+        return [f"{parsed.get_key_element()}={value}" for value in values]
 
     def compose(self, overrides: Sequence[str]) -> DictConfig:
         """The unresolved config, with Hydra's own section."""
         try:
-            return self.loader.load_configuration("config", self._opened(overrides), RunMode.RUN)
+            return self.loader.load_configuration("config", self.opened(overrides), RunMode.RUN)
         except (HydraException, OmegaConfBaseException) as error:
             raise self._explain(error, overrides) from error
 
@@ -87,6 +109,8 @@ class Composer:
         except OmegaConfBaseException as error:
             raise self._explain(error, overrides) from error
         choices = composed.hydra.runtime.choices
+        if several := [each for each in overrides if re.match(r"\+*(logger|trainer)=\[", each)]:
+            raise UserError(f"{several[0]} would merge their keys; choose one")
         chosen = {group: choices[group] for group in LABELLED_GROUPS if choices.get(group)}
         return config | {"labels": chosen | config["labels"]}
 
@@ -100,13 +124,19 @@ class Composer:
             raise UserError(f"choose experiment= ({options}), a study= or a task=; see --help")
         if missing := [key for key, value in flatten(config).items() if value == "???"]:
             raise UserError("this command needs " + " and ".join(f"{key}=" for key in missing))
+        if config["task"]["name"] not in ("train", "inspect", "evaluate"):
+            for key in map(key_of, overrides):
+                if key.startswith("trainer.") and key not in TRAINER_KEYS_OF_TASKS:
+                    raise UserError(
+                        f"{key} applies to trainings, not task={config['task']['name']}"
+                    )
         return Job(list(overrides), config)
 
-    def _opened(self, overrides: Sequence[str]) -> list[str]:
-        """A study hands keys on to its jobs, and `evaluate` to a checkpoint's config, whose
-        model also decides which `controls` there are.
+    def opened(self, overrides: Sequence[str]) -> list[str]:
+        """Some keys need not exist here, since they are checked where they arrive.
 
-        Those are checked where they arrive, so here they need not exist.
+        The trainer and the logger take any of their classes' arguments. A study hands keys on to
+        its jobs, and `evaluate` to a checkpoint's config, whose model also has the `controls`.
         """
         keys = map(key_of, overrides)
         if "study" in keys:

@@ -33,10 +33,6 @@ class Figures:
                 logger.experiment.add_image(f"figures/{name}", pixels, self.step, dataformats="HWC")
 
     def table(self, name: str, rows: list[Row]) -> None:
-        if not self.trainer.is_global_zero:
-            return
-        write_csv(self.folder / f"{name}.csv", rows)
-        for logger in self.trainer.loggers:
-            if isinstance(logger, WandbLogger):
-                cells = [list(row.values()) for row in rows]
-                logger.log_table(f"tables/{name}", list(rows[0]), cells, step=self.step)
+        """W&B gets the tables when the job has ended; see `plantsynth.runs.loggers`."""
+        if self.trainer.is_global_zero:
+            write_csv(self.folder / f"{name}.csv", rows)

@@ -98,7 +98,7 @@ class RunFolder:
         names = {p.name for p in self.path.glob("*") if not is_clutter(p.name)}
         if not names:
             return
-        stored = _stored_config(self.path)
+        stored = stored_config(self.path)
         if stored is None:
             raise UserError(f"{self.path} holds other files; set out= to a new or empty folder")
         task = self.config["task"]
@@ -130,19 +130,13 @@ def differences_between(stored: dict[str, Any], asked: dict[str, Any]) -> list[s
     ]
 
 
-def format_1_folders(parent: Path) -> dict[Path, dict[str, Any]]:
-    """The stored config of each run in `parent` that is named as format 1 named them."""
-    stored = {file.parent: _stored_config(file.parent) for file in parent.glob("*/config.yaml")}
-    return {folder: config for folder, config in stored.items() if config and config["format"] == 1}
-
-
 def is_free(key: str) -> bool:
     return any(key == free or key.startswith(f"{free}.") for free in FREE_KEYS)
 
 
 def read_config(folder: Path) -> dict[str, Any] | None:
     """The folder's config, or None if it is not a run folder."""
-    stored = _stored_config(folder)
+    stored = stored_config(folder)
     return stored and migrated_config(stored)
 
 
@@ -154,9 +148,10 @@ def read_results(folder: Path) -> dict[str, Any] | None:
         return None
 
 
-def _stored_config(folder: Path) -> dict[str, Any] | None:
+def stored_config(folder: Path) -> dict[str, Any] | None:
+    """As `read_config`, but in the format that it was written in."""
     try:
-        config = yaml.load((folder / "config.yaml").read_bytes(), yaml.SafeLoader)
+        config = yaml.load((folder / "config.yaml").read_bytes(), yaml.CSafeLoader)
     except (FileNotFoundError, yaml.YAMLError):
         return None
     if not isinstance(config, dict) or not {"format", "task", "inputs"} <= config.keys():

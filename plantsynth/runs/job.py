@@ -22,7 +22,7 @@ from plantsynth.runs.folder import RunFolder
 from plantsynth.runs.processes import run_together
 
 DONE, SKIPPED, FAILED, INTERRUPTED = "done", "already done", "failed", "interrupted"
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGUSR2)  # the last warns of a SLURM limit
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import math
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from hydra.utils import get_class
 from lightning.pytorch.loggers import Logger, WandbLogger
 
 from plantsynth.common.errors import Interrupted, UserError, check_choice
-from plantsynth.common.files import csv_text, write_text
+from plantsynth.common.files import csv_text, read_csv, write_text
 from plantsynth.common.progress import say
 from plantsynth.runs.folder import RunFolder
 
@@ -64,7 +65,7 @@ def open_loggers(run: RunFolder, step: int) -> list[Logger]:
     """The first rank's loggers. They stay open until the run folder has its results."""
     if not run.writes:
         return []
-    options = dict(run.config["logger"])
+    options = dict(run.config.get("logger", {}))
     metrics_file = MetricsFile(run.path / "metrics.csv", step)
     if not options:
         return [metrics_file]
@@ -105,6 +106,9 @@ def _wandb(kind: type[WandbLogger], options: dict[str, Any], run: RunFolder) -> 
         return logger
 
     def finish(_: object, error: BaseException | None, __: object) -> None:
+        if wandb.run and not error:
+            with suppress(wandb.Error):
+                _send_tables(wandb.run, run.figures)
         wandb.finish(error.exit_code if isinstance(error, Interrupted) else int(bool(error)))
         wandb.teardown()
 
@@ -117,7 +121,26 @@ def _wandb(kind: type[WandbLogger], options: dict[str, Any], run: RunFolder) -> 
         if asked != "auto":
             raise UserError(f"W&B did not start ({reason}); try logger.mode=offline") from error
         say(f"W&B did not start ({reason}), so this run is logged offline")
+        wandb.teardown()  # it would hold on to the id
         return start("offline")
+
+
+def _send_tables(wandb_run: Any, figures: Path) -> None:
+    """Only once the results are on disk: unlike numbers and pictures, a table waits for W&B."""
+    import wandb
+
+    for file in sorted(figures.glob("*.csv")):
+        rows = read_csv(file)
+        columns = [_as_numbers([row[name] for row in rows]) for name in rows[0]]
+        table = wandb.Table(list(rows[0]), list(zip(*columns, strict=True)))
+        wandb_run.log({f"tables/{file.stem}": table})
+
+
+def _as_numbers(column: list[str]) -> list[float] | list[str]:
+    try:
+        return list(map(float, column))
+    except ValueError:
+        return column
 
 
 def choose_mode(wanted: str) -> str:

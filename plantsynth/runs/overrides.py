@@ -1,16 +1,12 @@
-"""Command-line overrides: quoting paths, expanding sweeps, and naming folders after them."""
+"""Command-line overrides, and the paths in them."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
 
-from plantsynth.common.files import text_digest
-from plantsynth.runs.folder import is_free
 from plantsynth.runs.inputs import PATH_KEYS
-
-LONGEST_NAME = 120
 
 
 def key_of(override: str) -> str:
@@ -21,9 +17,10 @@ def path_override(key: str, path: str | Path) -> str:
     return f"{key}={_quoted(path)}"
 
 
-def _quoted(path: str | Path) -> str:
-    text = str(Path(path).expanduser()).replace("${", r"\${")
-    return QuotedString(text, Quote.single).with_quotes()
+def path_items(override: str) -> list[str]:
+    """The paths in an override: none, one or a list."""
+    value = OverridesParser.create().parse_override(override).value()
+    return [str(each) for each in (value if isinstance(value, list) else [value]) if each]
 
 
 def quote_paths(overrides: Sequence[str], multirun: bool) -> list[str]:
@@ -31,37 +28,20 @@ def quote_paths(overrides: Sequence[str], multirun: bool) -> list[str]:
 
     def quoted(override: str) -> str:
         key, _, value = override.partition("=")
-        if key_of(override) not in PATH_KEYS or value in ("", "null") or value[0] in "'\"":
+        if key_of(override) not in PATH_KEYS or value in ("", "null"):
             return override
-        if value.startswith("${"):
+        if value.startswith(("'", '"', "['", '["', "${")):
             return override
-        is_list = multirun and key != "out" and not Path(value).expanduser().exists()
-        paths = value.split(",") if is_list else [value]
+        if key == "out" or Path(value).expanduser().exists():
+            return path_override(key, value)
+        if value[0] + value[-1] == "[]":
+            return f"{key}=[{','.join(_quoted(path.strip()) for path in value[1:-1].split(','))}]"
+        paths = value.split(",") if multirun else [value]
         return f"{key}=" + ",".join(path if path == "null" else _quoted(path) for path in paths)
 
     return [quoted(override) for override in overrides]
 
 
-def folder_name(overrides: Sequence[str], paths: Sequence[str] = PATH_KEYS) -> str:
-    """Such as `cyclegan_fold-1_generator-model0`, whatever the order of the overrides.
-
-    Of the overrides that are paths, only those in `paths` count, by their last part and a digest.
-    """
-    heads, parts = [], []
-    for override in sorted(overrides, key=key_of):
-        key, value = key_of(override), override.partition("=")[2]
-        if key in ("experiment", "study", "task"):
-            heads.append(value)
-        elif key in paths and key != "out":
-            path = Path(value.strip("'\"")).absolute()
-            parts.append(f"{_plain(path.name)}-{text_digest(key, str(path))[:4]}")
-        elif not is_free(key):
-            part = f"{key}-{value}"
-            is_plain = _plain(part) == part and not override.startswith("~")
-            parts.append(part if is_plain else f"{_plain(part)}-{text_digest(override)[:4]}")
-    name = "_".join(heads + parts) or "job"
-    return name if len(name) <= LONGEST_NAME else f"{name[:LONGEST_NAME]}-{text_digest(name)[:6]}"
-
-
-def _plain(text: str) -> str:
-    return re.sub(r"[^A-Za-z0-9_.-]+", "-", text).strip("-.")
+def _quoted(path: str | Path) -> str:
+    text = str(Path(path).expanduser()).replace("${", r"\${")
+    return QuotedString(text, Quote.single).with_quotes()

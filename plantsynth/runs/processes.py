@@ -9,13 +9,17 @@ from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from plantsynth.common.errors import Interrupted
-
 Result = TypeVar("Result")
 
 
 class Child(Generic[Result]):
-    """With `method="forkserver"` it starts from a process that has the imports done already."""
+    """A process that does one piece of work.
+
+    Args:
+        work: what it calls.
+        method: multiprocessing's. `forkserver` starts from a process that has the imports done.
+        log: a file for its output, in place of the terminal.
+    """
 
     def __init__(self, work: Callable[[], Result], method: str, log: Path | None = None) -> None:
         context: Any = multiprocessing.get_context(method)
@@ -35,12 +39,12 @@ class Child(Generic[Result]):
 
 
 def first_to_end(children: Sequence[Child[Result]]) -> Child[Result]:
-    """If we are interrupted meanwhile, the children get to save their work first."""
+    """If we are interrupted or requeued meanwhile, the children get to save their work first."""
     try:
         # A child's own workers may hold its sentinel open for a while, so poll the exit code too.
         while not (ended := [child for child in children if child.process.exitcode is not None]):
             wait([child.process.sentinel for child in children], timeout=1)
-    except Interrupted:
+    except BaseException:
         for child in children:
             child.process.terminate()
         for child in children:

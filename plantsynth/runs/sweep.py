@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -62,12 +63,20 @@ def run_stages(parent: Path, stages: Sequence[Sequence[Job]], launch: Launcher) 
 
 def _record(parent: Path, outcomes: dict[Path, Outcome]) -> None:
     """Lets a report list the jobs that failed early, or never began, and so have no folder."""
-    earlier = read_json(parent / RECORD) if (parent / RECORD).exists() else {}
+    earlier = _earlier_record(parent / RECORD)
     current = {
         out.relative_to(parent).as_posix(): {"status": outcome.status, "message": outcome.message}
         for out, outcome in outcomes.items()
     }
     write_json(parent / RECORD, earlier | current)
+
+
+def _earlier_record(file: Path) -> dict[str, dict[str, str]]:
+    with suppress(ValueError, AttributeError):
+        record = read_json(file) if file.exists() else {}
+        if all(each.keys() == {"status", "message"} for each in record.values()):
+            return record
+    raise UserError(f"{file} is not a sweep's record; move it, or set out= to another folder")
 
 
 def launch_locally(

@@ -46,7 +46,6 @@ def build_trainer(
     kind = get_class(options.pop("_target_"))
     del options["save_minutes"]
     options.setdefault("log_every_n_steps", options.pop("log_every"))
-    _check_keys(options)
     options = {name: instantiated(value) for name, value in options.items()}
     if not {"val_check_interval", "check_val_every_n_epoch"} & options.keys():
         options["val_check_interval"] = sys.maxsize  # the `Budget` callback asks for each
@@ -94,8 +93,9 @@ def step_limit(budget: dict[str, Any], trainer: dict[str, Any], steps_per_epoch:
     return min(limits, default=-1)
 
 
-def _check_keys(options: dict[str, Any]) -> None:
-    known = inspect.signature(Trainer).parameters
+def check_trainer_keys(options: dict[str, Any]) -> None:
+    """Needs no data, so a task calls it first."""
+    known = [*inspect.signature(Trainer).parameters, "_target_", "log_every", "save_minutes"]
     for name in options:
         if name in REFUSED:
             raise UserError(f"trainer.{name} cannot be set: {REFUSED[name]}")

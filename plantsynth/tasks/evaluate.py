@@ -21,7 +21,7 @@ from plantsynth.runs.checkpoints import (
 from plantsynth.runs.folder import RunFolder
 from plantsynth.runs.inputs import flatten
 from plantsynth.runs.loggers import open_loggers
-from plantsynth.runs.trainer import build_trainer
+from plantsynth.runs.trainer import build_trainer, check_trainer_keys
 from plantsynth.tasks.experiment import Experiment, callbacks_of, lightning_refusals
 
 SECTIONS = ("data", "callbacks", "model")
@@ -31,6 +31,7 @@ TRAINING_ONLY = ("synthetic", "fresh")
 
 @lightning_refusals()
 def evaluate(config: DictConfig, run: RunFolder) -> dict[str, Any]:
+    check_trainer_keys(run.config["trainer"])
     checkpoint = read_checkpoint(config.checkpoint)
     if "seen" not in checkpoint:
         raise UserError(f"{checkpoint['path']} does not record what it was trained on")

@@ -1,5 +1,6 @@
 """The data, model and callbacks that a config names, as train, inspect and evaluate use them."""
 
+import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -22,6 +23,8 @@ from plantsynth.runs.checkpoints import (
     read_checkpoint,
     without_downloads,
 )
+from plantsynth.runs.composer import Composer, as_node
+from plantsynth.runs.overrides import quote_paths
 
 SHOWN_SCORES = (
     *("root_dice", "centreline_f1", "length_correlation", "length_bias"),
@@ -87,6 +90,12 @@ class Experiment:
         return {"metrics": scores, **self.description(), "training": training, "notes": notes}
 
 
+def load_experiment(*overrides: str) -> Experiment:
+    """The `model`, `data` and `callbacks` of a command line, for a Trainer of your own."""
+    job = Composer().job(quote_paths(overrides, multirun=False))
+    return Experiment.new(as_node(job.config), download=True)
+
+
 def callbacks_of(section: Mapping[str, Any]) -> list[Callback]:
     if stray := [name for name, node in section.items() if node and "_target_" not in node]:
         raise UserError(f"callbacks.{stray[0]} has no _target_")
@@ -98,7 +107,11 @@ def lightning_refusals() -> Iterator[None]:
     """What Lightning refuses in a config is the user's to put right."""
     try:
         yield
-    except MisconfigurationException as error:
+    except (MisconfigurationException, RuntimeError) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        is_stock_callback = "lightning/pytorch/callbacks" in frames[-1].filename
+        if isinstance(error, RuntimeError) and not is_stock_callback:
+            raise
         raise UserError(f"Lightning refuses this: {' '.join(str(error).split())}") from error
 
 

@@ -14,12 +14,13 @@ from plantsynth.runs.checkpoints import CheckpointFiles, read_checkpoint
 from plantsynth.runs.figures import Figures
 from plantsynth.runs.folder import RunFolder
 from plantsynth.runs.loggers import open_loggers
-from plantsynth.runs.trainer import build_trainer, step_limit
+from plantsynth.runs.trainer import build_trainer, check_trainer_keys, step_limit
 from plantsynth.tasks.experiment import Experiment, callbacks_of, lightning_refusals
 
 
 @lightning_refusals()
 def train(config: DictConfig, run: RunFolder) -> dict[str, Any]:
+    check_trainer_keys(run.config["trainer"])
     resumed = run.last_checkpoint if run.last_checkpoint.exists() else None
     step = read_checkpoint(resumed)["step"] if resumed else 0
     experiment = Experiment.new(config, download=not resumed)
