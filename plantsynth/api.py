@@ -29,8 +29,16 @@ from plantsynth.inference.scanning import find_roots
 from plantsynth.runs.checkpoints import read_checkpoint, restore_model
 from plantsynth.runs.composer import Composer, as_node
 from plantsynth.tasks.expand import pair_maker
+from plantsynth.tasks.experiment import load_experiment
 
-__all__ = ["RootGenerator", "RootSegmenter", "SeedlingGenerator", "SyntheticRoots", "UserError"]
+__all__ = [
+    "RootGenerator",
+    "RootSegmenter",
+    "SeedlingGenerator",
+    "SyntheticRoots",
+    "UserError",
+    "load_experiment",
+]
 
 Location = str | PathLike[str]
 

@@ -72,7 +72,10 @@ def test_data_made_for_one_fold_is_tried_with_five_seeds():
         ("experiment=unet budget.minutes=3", "equal steps"),
         ("experiment=unet fold=all", "add test="),
         ("experiment=unet study.folds=0 data.tiel=3", "unknown key data.tiel"),
-        ("experiment=unet study.folds=0 callbacks.fid_kid.count=9", "unknown key callbacks.fid_kid.count"),
+        (
+            "experiment=unet study.folds=0 callbacks.fid_kid.count=9",
+            "unknown key callbacks.fid_kid.count",
+        ),
         ("experiment=cyclegan study.generator=root_paired", "no use here"),
         ("preset=tiny", "needs experiment="),
     ],
