@@ -120,6 +120,26 @@ def test_soil_from_labelled_images_has_no_root(roots):
     assert not any(tile.labels().any() for tile in tiles)
 
 
+@pytest.mark.parametrize("polarity", [1, -1])
+def test_soil_from_unlabelled_photos_has_no_root(polarity, tmp_path):
+    """Roots are 60 levels from their soil, whose own grain stays within 25."""
+    rng = np.random.default_rng(0)
+    for number in range(3):
+        shade = rng.normal(160, 4, (300, 300)) + polarity * 60.0 * (draw_mask(300, rng) > 0)
+        save(tmp_path / f"{number}.png", np.dstack([shade] * 3).astype(np.uint8))
+    tiles = np.array([tile.pixels() for tile in soil_tiles(load_pictures(tmp_path), 256)], float)
+    assert (np.abs(tiles - 160) > 30).mean() < 1e-4
+    assert tiles.std() == pytest.approx(4, rel=0.15)
+
+
+def test_bare_soil_is_used_as_it_is(soils):
+    tiles = soil_tiles(load_pictures(soils), 64)
+    assert len(tiles) == 3 * 9
+    for tile in tiles:
+        window = tile.region.pixels()[tile.y : tile.y + 64, tile.x : tile.x + 64]
+        assert np.array_equal(tile.pixels(), window)
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_blended_roots_lie_under_their_labels(seed):
     blend = instantiate(Composer().resolve(["task=expand", "composite.distractors=0"])["composite"])

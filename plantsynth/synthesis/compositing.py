@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 import cv2
 import numpy as np
@@ -14,9 +14,9 @@ from plantsynth.common.randomness import log_uniform
 from plantsynth.data.images import Pixels
 from plantsynth.data.masks import ROOT
 from plantsynth.data.tiles import Tile
+from plantsynth.synthesis.fields import Field, blur, enlarged, smooth_noise
 from plantsynth.synthesis.separation import Threshold, check_separation, separate
 
-Field = NDArray[Any]  # of float32
 Range = Sequence[float]
 SHADOW_REACH = 2  # the ring that a 5×5 dilation adds
 CLUTTER_MARGIN = 2  # a blended root stands out by this many of its soil's standard deviations
@@ -94,13 +94,13 @@ class Blend:
         layers = self._reshaped(np.dstack([lift, is_root]), size, rng)
         labels = (layers[..., 3] > 0.45).view(np.uint8)
 
-        sharp, soft = layers, _blur(layers, rng.uniform(*self.edge))
+        sharp, soft = layers, blur(layers, rng.uniform(*self.edge))
         mixed = sharp + 0.25 * soft  # sharp texture inside, and a colour for the soft rim
         lift = mixed[..., :3] / np.maximum(mixed[..., 3:], 1e-3)
         grey = lift.mean(2, keepdims=True)
         lift = grey + rng.uniform(0, 1.2) * (lift - grey)
         ground = soil.astype(np.float32)
-        local = _resized(_blur(cv2.resize(ground, (16, 16), interpolation=cv2.INTER_AREA), 2), size)
+        local = enlarged(blur(cv2.resize(ground, (16, 16), interpolation=cv2.INTER_AREA), 2), size)
         least = max(self.least_contrast, CLUTTER_MARGIN * float((ground - local).std()))
         lift *= log_uniform(self.contrast, rng)
         colour = local + _visible(lift, soft[..., 3], float(local.mean()), least)
@@ -138,7 +138,7 @@ def _visible(lift: Field, outline: Field, soil_level: float, least: float) -> Fi
     sign = 1 if shade.sum() >= 0 else -1
     if not 0 <= soil_level + sign * least <= 255:  # no room on that side
         sign = 1 if soil_level < 128 else -1
-    along = _blur(shade, 3) / np.maximum(_blur(outline, 3), 1e-3)
+    along = blur(shade, 3) / np.maximum(blur(outline, 3), 1e-3)
     return lift + (sign * np.maximum(least - sign * along, 0))[..., None]
 
 
@@ -149,16 +149,3 @@ def _with_distractors(ground: Field, root_colour: Field, rng: np.random.Generato
     crack = np.exp(-((smooth_noise(size, size, rng) * size / rng.uniform(1.5, 4)) ** 2))
     ground = ground + grains[..., None] * (root_colour - ground)
     return ground * (1 - rng.uniform(0, 0.4) * crack[..., None])
-
-
-def smooth_noise(size: int, grain: float, rng: np.random.Generator) -> Field:
-    cells = round(size / grain) + 1
-    return _resized(rng.standard_normal((cells, cells), np.float32), size)
-
-
-def _resized(field: Field, size: int) -> Field:
-    return np.asarray(cv2.resize(field, (size, size), interpolation=cv2.INTER_CUBIC))
-
-
-def _blur(field: Field, sigma: float) -> Field:
-    return np.asarray(cv2.GaussianBlur(field, (0, 0), sigma))

@@ -7,7 +7,7 @@ import numpy as np
 
 from plantsynth.common.randomness import numpy_rng
 from plantsynth.data.images import Pixels, write_image
-from plantsynth.synthesis.compositing import smooth_noise
+from plantsynth.synthesis.fields import smooth_noise
 
 SOILS = {"loam": (92, 66, 48), "laterite": (158, 84, 52), "sand": (168, 156, 128)}
 ROOT_LIFT = (78, 84, 74)  # how much lighter than its soil a root is
