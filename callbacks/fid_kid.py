@@ -15,7 +15,7 @@ from plantsynth.common.ranks import batches, sharded
 from plantsynth.data.images import Pixels
 from plantsynth.data.masks import ROOT
 from plantsynth.data.plants import Plants
-from plantsynth.data.scans import Region
+from plantsynth.data.regions import Region
 from plantsynth.data.tensors import to_pixels, to_signed
 from plantsynth.data.tiles import Tile, rooted_tiles, roots_on_black, spread
 from plantsynth.inference.roles import RootGeneratorModel, SeedlingGeneratorModel

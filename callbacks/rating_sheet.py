@@ -7,7 +7,7 @@ import numpy as np
 from plantsynth.common.errors import UserError
 from plantsynth.common.randomness import numpy_rng
 from plantsynth.data.masks import ROOT
-from plantsynth.data.scans import Region
+from plantsynth.data.regions import Region
 from plantsynth.data.tensors import to_pixels
 from plantsynth.data.tiles import rooted_tiles, spread, survey
 from plantsynth.inference.backgrounds import soil_strips

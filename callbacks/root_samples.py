@@ -5,7 +5,7 @@ import torch
 
 from plantsynth.common.progress import say
 from plantsynth.data.masks import ROOT, mask_picture
-from plantsynth.data.scans import Region
+from plantsynth.data.regions import Region
 from plantsynth.data.tensors import to_pixels
 from plantsynth.data.tiles import rooted_tiles, roots_on_black, spread
 from plantsynth.inference.roles import RootGeneratorModel

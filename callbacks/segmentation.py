@@ -11,7 +11,7 @@ from plantsynth.common.errors import check_range
 from plantsynth.common.ranks import batches
 from plantsynth.data.images import Pixels
 from plantsynth.data.masks import ROOT, SOIL, UNKNOWN, mask_picture
-from plantsynth.data.scans import Region
+from plantsynth.data.regions import Region
 from plantsynth.data.tiles import rooted_tiles, spread
 from plantsynth.inference.roles import SegmenterModel
 from plantsynth.inference.scanning import find_roots

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from plantsynth.common.errors import check_range
+from plantsynth.common.errors import check_count, check_range
 from plantsynth.common.randomness import numpy_rng, shuffled_stream
 from plantsynth.data.images import Pixels, resize
 from plantsynth.data.masks import resize_labels
@@ -17,14 +17,19 @@ from .root_folds import RootFolds
 
 
 class RootTextures(RootFolds):
-    """Tiles without a root are left out. `enlarge` is CycleGAN's zoom before its random crop.
+    """Tiles without a root are left out.
 
-    With `patch`, a sample is a square of that size around a root pixel, and not a whole tile.
+    Args:
+        enlarge: CycleGAN's zoom before its random crop.
+        turns: Quarter turns, besides mirroring.
+        patch: A sample is a square of this size around a root pixel, and not a whole tile.
+        **folds: The arguments of `RootFolds`.
     """
 
     def __init__(self, enlarge: float, turns: bool, patch: int | None, **folds: Any) -> None:
         super().__init__(**folds)
         check_range("data.enlarge", enlarge, 1, 2)
+        check_count("data.patch", 32 if patch is None else patch, 16, 4096)
         self.enlarge, self.turns, self.patch = enlarge, turns, patch
 
     def epoch_size(self) -> int:

@@ -1,5 +1,6 @@
 """Tiles for a segmenter: real ones, and any share of synthetic ones."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -25,12 +26,22 @@ CHANGED_SHARE = 0.5  # the rest keep their own colour and root width, which are 
 
 
 class RootTiles(RootFolds):
-    """`rooted_share` is the share of real tiles that must hold a root; None takes all alike."""
+    """Real tiles, mixed with those of a folder or with ones composed afresh.
+
+    Args:
+        augment: `turns`, or `strong`, which also changes colour and scale.
+        zoom: The range of those scales.
+        rooted_share: The share of real tiles that must hold a root; None takes all alike.
+        synthetic: A folder that `task=expand` wrote.
+        synthetic_share: Its share of each batch; None pools its tiles with the real ones.
+        fresh: The arguments of `FreshTiles`, in place of a folder.
+        **folds: The arguments of `RootFolds`.
+    """
 
     def __init__(
         self,
         augment: str,
-        zoom: tuple[float, float],
+        zoom: Sequence[float],
         rooted_share: float | None,
         synthetic: str | None,
         synthetic_share: float | None,
@@ -42,7 +53,11 @@ class RootTiles(RootFolds):
         check_range("data.rooted_share", rooted_share or 0, 0, 1)
         check_range("data.synthetic_share", synthetic_share or 0, 0, 1)
         self.augment, self.rooted_share, self.asked_share = augment, rooted_share, synthetic_share
-        self.zoom = zoom
+        if not isinstance(zoom, Sequence) or isinstance(zoom, str) or len(zoom) != 2:
+            raise UserError(f"data.zoom={zoom} must be a range, such as [0.6,1.67]")
+        for bound in zoom:
+            check_range("data.zoom", bound, 0.1, 10)
+        self.zoom = sorted(zoom)
         self.folder, self.fresh = synthetic, fresh if fresh and fresh["soils"] else None
         if self.folder and self.fresh:
             raise UserError("give data.synthetic or data.fresh.soils, not both")
@@ -54,7 +69,7 @@ class RootTiles(RootFolds):
     def load(self, trained_on: ImageSet | None = None) -> None:
         super().load(trained_on)
         if self.folder:
-            self.synthetic = saved = SavedTiles(Path(self.folder), self.test, self.tile, self.seed)
+            self.synthetic = saved = SavedTiles(Path(self.folder), self)
             self.synthetic_share = len(saved.rows) / (len(saved.rows) + self.epoch_size())
         elif self.fresh:
             self.synthetic = FreshTiles(self, **self.fresh)
@@ -97,19 +112,20 @@ class RootTiles(RootFolds):
         return batch | {"image": to_signed(batch["image"])}
 
     def seen(self) -> ImageSet:
-        through_synthetic = self.synthetic.seen if self.synthetic else []
-        return ImageSet(super().seen().strings() + through_synthetic)
+        return super().seen() | (self.synthetic.seen if self.synthetic else ImageSet())
 
     def summary(self) -> dict[str, Any]:
         saved = self.synthetic.rows if isinstance(self.synthetic, SavedTiles) else None
         return super().summary() | {
             "train_tiles": self.epoch_size(),
-            "synthetic": self.synthetic.recipe if self.synthetic else None,
+            "synthetic": self.synthetic.method if self.synthetic else None,
             "synthetic_tiles": len(saved) if saved else None,
             "synthetic_share": self.synthetic_share,
         }
 
     def previews(self) -> dict[str, Any]:
+        if not self.tiles:
+            return {}
         batch = self.batch(0, 12)
         rows = [batch["image"].numpy(), mask_picture(batch["labels"].numpy())]
         return super().previews() | {"batch": grid(rows, ["image", "mask"])}

@@ -3,16 +3,19 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from plantsynth.common.errors import UserError
 from plantsynth.common.progress import say
 from plantsynth.common.randomness import numpy_rng, shuffled_stream
-from plantsynth.data.images import Pixels, check_readable, read_rgb
-from plantsynth.data.masks import UNKNOWN, read_marks
-from plantsynth.data.provenance import ImageSet, Span
-from plantsynth.data.scans import Region, load_pictures
-from plantsynth.data.synthetic import read_synthetic, recipe_of
+from plantsynth.data.images import Pixels, check_scale, read_rgb
+from plantsynth.data.masks import UNKNOWN
+from plantsynth.data.origins import method_of, read_synthetic
+from plantsynth.data.pictures import pictures
+from plantsynth.data.provenance import ImageSet
+from plantsynth.data.root_folds import images_of, refuse_overlap
+from plantsynth.data.scans import load_pictures, models_behind
 from plantsynth.data.tiles import pad_to
 from plantsynth.inference.roles import RootGeneratorModel
 from plantsynth.inference.root_pairs import PairMaker
@@ -23,21 +26,35 @@ from .root_folds import RootFolds
 
 
 class SavedTiles:
-    """A folder that `task=expand` wrote."""
+    """A folder that `task=expand` wrote, without the tiles made from test or validation images.
 
-    def __init__(self, folder: Path, test: Sequence[Region], size: int, seed: int) -> None:
-        self.folder, self.size, self.seed = folder, size, seed
-        rows, generator_saw, self.recipe = read_synthetic(folder, "expand")
-        _refuse_overlap(generator_saw, test, folder)
-        held_out = ImageSet(span for region in test for span in region.spans())
-        self.rows = [r for r in rows if not held_out.touches(map(Span.parse, r["spans"].split()))]
-        if not self.rows:
+    Args:
+        folder: That folder.
+        data: The real images, already split.
+    """
+
+    def __init__(self, folder: Path, data: RootFolds) -> None:
+        self.folder, self.size, self.seed = folder, data.tile, data.seed
+        made = read_synthetic(folder, "expand")
+        refuse_overlap(made.seen, data.test, f"a model behind {folder}")
+        test, val = images_of(data.test), images_of(data.val)
+        usable = [
+            each for each in zip(made.rows, made.spans, strict=True) if not test.touches(each[1])
+        ]
+        if not usable:
             raise UserError(f"every tile in {folder} has its mask or soil from the held-out images")
-        if len(self.rows) < len(rows):
-            say(f"Left out {len(rows) - len(self.rows)} synthetic tiles made from held-out images")
-        check_readable([folder / row[key] for row in self.rows for key in ("image", "mask")])
-        spans = [Span.parse(span) for row in self.rows for span in row["spans"].split()]
-        self.seen = generator_saw.strings() + ImageSet(spans).strings()
+        usable = [each for each in usable if not val.touches(each[1], places=False)] or usable
+        if len(usable) < len(made.rows):
+            say(
+                f"Left out {len(made.rows) - len(usable)} synthetic tiles made from held-out images"
+            )
+        self.rows, self.method = [row for row, _ in usable], made.method
+        self.seen = made.seen | ImageSet(span for _, spans in usable for span in spans)
+
+        tiles = pictures([folder / row[key] for row in self.rows for key in ("image", "mask")])[::2]
+        shown = ImageSet(tile.span() for tile in tiles)
+        if copied := [region.name for region in data.test if shown.touches(region.spans())]:
+            raise UserError(f"{copied[0]} is a tile of {folder}; take those out of data.root")
 
     def pairs(self, numbers: Sequence[int]) -> list[tuple[Pixels, Pixels]]:
         return [self._pair(number) for number in numbers]
@@ -46,13 +63,22 @@ class SavedTiles:
         row = self.rows[shuffled_stream(len(self.rows), number, 1, "synthetic", self.seed)[0]]
         size = self.size
         pixels = pad_to(read_rgb(self.folder / row["image"]), size, size)
-        labels = pad_to(read_marks(self.folder / row["mask"]).labels, size, size, UNKNOWN)
+        is_root = read_rgb(self.folder / row["mask"])[..., 0] > 127
+        labels = pad_to(is_root.view(np.uint8), size, size, UNKNOWN)
         y, x = numpy_rng("crop", self.seed, number).integers(len(pixels) - size + 1, size=2)
         return pixels[y : y + size, x : x + size], labels[y : y + size, x : x + size]
 
 
 class FreshTiles:
-    """The training masks on other soils, composed anew for every batch."""
+    """The training masks on other soils, composed anew for every batch.
+
+    Args:
+        data: The real images, already split.
+        soils: Soil tiles, soil scans or a labelled folder.
+        soil_scale: Applied to them; None takes the scale of `data`.
+        checkpoint: A root generator. Without one, real roots are cut out.
+        composite: Lays the roots on the soil.
+    """
 
     def __init__(
         self,
@@ -62,26 +88,19 @@ class FreshTiles:
         checkpoint: str | None,
         composite: Compositor,
     ) -> None:
-        content, generator, self.seen = None, None, []
+        check_scale("data.fresh.soil_scale", soil_scale)
+        content, generator, models_saw = None, None, ImageSet()
         if checkpoint:
             content = read_checkpoint(checkpoint)
-            _refuse_overlap(ImageSet(content["seen"]), data.test, Path(checkpoint))
+            models_saw = ImageSet(content["seen"])
+            refuse_overlap(models_saw, data.test, f"the generator behind {checkpoint}")
             # On the CPU, where the loader's workers can run it.
             generator = restore_model(content, RootGeneratorModel, torch.device("cpu"))
-            self.seen = list(content["seen"])
-        self.recipe = recipe_of(content, composite)
-        held_out = data.held_out()
-        pictures = load_pictures(Path(soils), soil_scale or data.scale, data.root_colour)
-        pieces = [piece for picture in pictures for piece in picture.cut_at(held_out)]
+        self.method = method_of(content, composite)
+        colours, held_out = data.colours, data.held_out()
+        found = load_pictures(Path(soils), soil_scale or data.scale, colours.root, colours.ignore)
+        pieces = [piece for each in data.folds.place(found) for piece in each.cut_at(held_out)]
         usable = [piece for piece in pieces if not held_out.touches(piece.spans())]
-        self.seen += [str(span) for piece in usable for span in piece.spans()]
+        refuse_overlap(behind := models_behind(usable), data.test, f"a model behind {soils}")
+        self.seen = models_saw | behind | images_of(usable)
         self.pairs = PairMaker(generator, data.train, usable, composite, data.tile, data.seed).pairs
-
-
-def _refuse_overlap(generator_saw: ImageSet, test: Sequence[Region], source: Path) -> None:
-    for region in test:
-        if generator_saw.touches(region.spans()):
-            raise UserError(
-                f"the generator behind {source} trained on {region.layer.path.name}, which is "
-                "held out here; train both with the same fold"
-            )

@@ -4,14 +4,17 @@
 >>> mask = RootSegmenter("runs/unet").segment(image)
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import torch
 from hydra.utils import instantiate
 from numpy.typing import NDArray
+from PIL import Image, ImageOps
 from torch import Tensor
 from torch.utils.data import Dataset
 
@@ -19,8 +22,10 @@ from plantsynth.common.errors import UserError, check_choice, check_count
 from plantsynth.common.hardware import pick_device
 from plantsynth.common.randomness import numpy_rng
 from plantsynth.common.ranks import batches
-from plantsynth.data.images import Pixels
-from plantsynth.data.scans import load_pictures
+from plantsynth.data.depth import levels_of
+from plantsynth.data.images import Pixels, check_scale, read_extent, read_rgb
+from plantsynth.data.masks import ROOT
+from plantsynth.data.scans import load_masks, load_pictures
 from plantsynth.data.tensors import to_pixels
 from plantsynth.inference import sampling
 from plantsynth.inference.rendering import lay_on_soil, transparent_roots
@@ -41,6 +46,7 @@ __all__ = [
 ]
 
 Location = str | PathLike[str]
+Picture = Location | Image.Image
 
 
 class SeedlingGenerator:
@@ -69,11 +75,14 @@ class RootGenerator:
         self.paste = instantiate(Composer().resolve(["task=render"])["composite"])
 
     def render(
-        self, mask: NDArray[np.bool_], soils: Location | None = None, seed: int = 0
+        self, mask: NDArray[np.bool_] | Picture, soils: Location | None = None, seed: int = 0
     ) -> Pixels:
         """Roots where `mask` is true: RGBA on a clear background, or RGB on `soils`."""
-        if mask.ndim != 2 or mask.dtype != bool:
-            raise UserError("mask must be an H×W array of booleans, such as `pixels > 127`")
+        if isinstance(mask, str | PathLike | Image.Image):
+            with _as_file(mask) as file:
+                mask = load_masks(file)[0].labels() == ROOT
+        if not isinstance(mask, np.ndarray) or mask.ndim != 2 or mask.dtype != bool:
+            raise UserError("mask must be a file, a PIL image, or an H×W array of booleans")
         picture = transparent_roots(self.model, mask.astype(np.uint8), self.paste, seed)
         if soils is None:
             return picture
@@ -84,11 +93,18 @@ class RootGenerator:
 class RootSegmenter:
     def __init__(self, run: Location, accelerator: str = "auto") -> None:
         device = pick_device(accelerator)
-        self.model = restore_model(read_checkpoint(Path(run)), SegmenterModel, device)
+        checkpoint = read_checkpoint(Path(run))
+        self.model = restore_model(checkpoint, SegmenterModel, device)
+        self._levels = checkpoint.get("data", {}).get("levels")
 
-    def segment(self, image: Pixels, scale: float | None = None) -> NDArray[np.bool_]:
-        if image.shape[2:] != (3,) or image.dtype != np.uint8:
-            raise UserError("image must be an H×W×3 array of uint8, in RGB order")
+    def segment(self, image: Pixels | Picture, scale: float | None = None) -> NDArray[np.bool_]:
+        """True where there is root. A file or a PIL image is read as `task=segment` reads it."""
+        check_scale("scale", scale)
+        if isinstance(image, str | PathLike | Image.Image):
+            with _as_file(image) as file:
+                image = read_rgb(file, levels=levels_of([read_extent(file)], self._levels))
+        if not isinstance(image, np.ndarray) or image.shape[2:] != (3,) or image.dtype != np.uint8:
+            raise UserError("image must be a file, a PIL image, or an H×W×3 array of RGB bytes")
         return find_roots(self.model, image, scale).view(bool)
 
 
@@ -120,3 +136,18 @@ class SyntheticRoots(Dataset[tuple[Tensor, Tensor]]):
         number = self.epoch * self.count + range(self.count)[index]
         ((image, labels),) = self.maker.pairs([number])
         return torch.tensor(image).permute(2, 0, 1) / 255, torch.tensor(labels).long()
+
+
+@contextmanager
+def _as_file(picture: Picture) -> Iterator[Path]:
+    """A PIL image goes through a file, so that it is read by the same rules."""
+    if not isinstance(picture, Image.Image):
+        if not Path(picture).is_file():
+            raise UserError(f"{picture} is not a file")
+        yield Path(picture)
+        return
+    with TemporaryDirectory() as folder:
+        is_png = picture.mode in ("1", "L", "LA", "P", "RGB", "RGBA")
+        file = Path(folder, "image.png" if is_png else "image.tif")
+        (ImageOps.exif_transpose(picture) or picture).save(file, compress_level=0)
+        yield file

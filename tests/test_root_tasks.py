@@ -56,7 +56,7 @@ def test_a_segmenter_refuses_a_generator_that_saw_its_test_images(expand, argume
     succeed(*expand, f"out={tmp_path / 'tiles'}")
     words = [*arguments("unet"), f"data.synthetic={tmp_path / 'tiles'}"]
     assert "held out here" in refusal(*words, "fold=1", f"out={tmp_path / 'leaky'}")
-    succeed(*words, "fold=0", "data.synthetic_share=1", f"out={tmp_path / 'clean'}")
+    succeed(*words, "data.val_share=0", "data.synthetic_share=1", f"out={tmp_path / 'clean'}")
     assert results(tmp_path / "clean")["data"]["synthetic_tiles"] == 30
     as_real = "experiment=unet", f"data.root={tmp_path / 'tiles'}", f"out={tmp_path / 'no'}"
     assert "is synthetic" in refusal(*as_real)
@@ -66,7 +66,8 @@ def test_cut_outs_from_held_out_images_are_left_out(arguments, roots, soils, tmp
     words = "task=expand", f"masks={roots}", f"soils={soils}", "count=60", "tile=96"
     succeed(*words, f"out={tmp_path / 'tiles'}")
     succeed(*arguments("unet"), f"data.synthetic={tmp_path / 'tiles'}", f"out={tmp_path / 'unet'}")
-    held_out = {entry["file"] for entry in read_json(tmp_path / "unet/splits.json")["test"]}
+    splits = read_json(tmp_path / "unet/splits.json")
+    held_out = {entry["file"] for entry in splits["test"] + splits["val"]}
     sources = [row["mask_source"] for row in read_csv(tmp_path / "tiles/manifest.csv")]
     clean = sum(source.replace("masks", "images") not in held_out for source in sources)
     assert results(tmp_path / "unet")["data"]["synthetic_tiles"] == clean < 60

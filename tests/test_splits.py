@@ -10,7 +10,7 @@ from helpers import pixels, refusal, results, save, succeed
 
 from plantsynth.common.randomness import shuffled_stream
 from plantsynth.data.cutout import cut_out, framed
-from plantsynth.data.folds import fold_of_groups, group_names, judge_parts, stratified_parts
+from plantsynth.data.folds import fold_of_groups, judge_parts, stratified_parts
 from plantsynth.synthesis.drawn_roots import write_root_set
 from plantsynth.synthesis.drawn_seedlings import SPECIES, draw_seedling
 
@@ -19,13 +19,6 @@ def inspect(experiment, root, out, *extra):
     words = f"experiment={experiment}", f"data.root={root}", f"out={out}"
     succeed("task=inspect", "preset=tiny", *words, *extra)
     return json.loads((out / "splits.json").read_text()), results(out)["data"]
-
-
-def test_minirhizotron_names_group_by_tube_or_else_by_location():
-    files = [PurePath(f"x_T{t:03}_L{place:03}_1.jpg") for t in range(5) for place in range(6)]
-    assert len(set(group_names(files, "auto", 5)[0])) == 5
-    assert len(set(group_names(files[:6] * 2, "auto", 5)[0])) == 6
-    assert set(group_names(files, r"L00(\d)", 5)[0]) == set("012345")
 
 
 def test_folds_are_even():

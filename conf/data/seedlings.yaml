@@ -1,5 +1,8 @@
 _target_: plantsynth.datamodules.seedlings.Seedlings
 root: ???
+labels: null # a CSV file that gives each photo's class, in place of class folders
+label_column: null # its column of classes, where several could be
+classes: null # the folders that are classes, as [a,b], where that is not clear
 trains: generator # on the parts that test the same split's judge
 size: 128
 background: remove # or keep
@@ -8,6 +11,7 @@ parts: 4
 left_out: 0.5 # the p of leave-p-out
 split: ${split}
 split_seed: 0 # apart from `seed`, so that runs with other seeds stay paired
+val_share: 0.1 # of the training side, for val/ scores
 per_class: null # train on at most this many real images of each class
 balanced: false # draw every class equally often
 augment: turns # or strong

@@ -15,4 +15,5 @@ part: train # leaves out what the generator held out; or test, or all
 tile: null # the generator's, or else 256
 scale: null # of the masks; the generator's, or else 1
 soil_scale: null # as `scale`
-root_colour: auto
+root_colour: auto # as data.root_colour
+ignore_colour: null

@@ -22,7 +22,7 @@ def recolour(pixels: Pixels, rng: np.random.Generator) -> Pixels:
 
 @cache
 def _recolouring() -> Any:
-    import albumentations  # slow to import, and the papers' recipes do without it
+    import albumentations  # slow to import, and the papers' experiments do without it
 
     return albumentations.Compose(
         [

@@ -1,38 +1,11 @@
 """Who goes where: k-fold by group for roots, and leave-p-out by class for seedlings."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import combinations
-from pathlib import PurePath
 
 from plantsynth.common.errors import UserError, check_count
 from plantsynth.common.files import text_digest
-
-# Minirhizotron cameras name their files ..._T<tube>_L<location>_<date>...
-TUBE, LOCATION = r"_(T\d+)_L\d+_", r"_(T\d+_L\d+)_"
-
-
-def group_names(files: Sequence[PurePath], group: str, folds: int) -> tuple[list[str], str]:
-    """Each file's group, and in words what was grouped by. `group` is auto, image or a pattern."""
-    if group == "auto":
-        for pattern, meaning in ((TUBE, "tube"), (LOCATION, "tube and location")):
-            found = [re.search(pattern, file.name) for file in files]
-            names = [m[1] if m else str(file) for m, file in zip(found, files, strict=True)]
-            if any(found) and (len(set(names)) >= folds or pattern == LOCATION):
-                return names, meaning
-    if group in ("auto", "image"):
-        return [str(file) for file in files], "image"
-    try:
-        matches = [re.search(group, file.name) for file in files]
-    except re.error as error:
-        raise UserError(f"data.group={group} is not a regular expression: {error}") from error
-    names = []
-    for file, match in zip(files, matches, strict=True):
-        if match is None:
-            raise UserError(f"data.group={group} does not match {file.name}")
-        names.append("_".join(filter(None, match.groups())) or match[0])
-    return names, group
 
 
 def fold_of_groups(groups: Sequence[str], folds: int, seed: int) -> dict[str, int]:
@@ -41,7 +14,7 @@ def fold_of_groups(groups: Sequence[str], folds: int, seed: int) -> dict[str, in
     if len(sizes) < folds:
         raise UserError(
             f"{len(sizes)} group(s) of images cannot fill {folds} folds; lower data.folds, "
-            "or cut each image into bands with data.group=region"
+            "cut each image into bands with data.group=region, or train on all with fold=all"
         )
     filled, assigned = [0] * folds, {}
     for name in sorted(sizes, key=lambda name: (-sizes[name], text_digest(seed, name))):

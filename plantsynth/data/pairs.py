@@ -1,68 +1,136 @@
-"""Which mask belongs to which image."""
+"""Which mask belongs to which image, by their names."""
 
-import re
-import unicodedata
 from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from itertools import product
 from pathlib import Path
 
-from plantsynth.common.errors import UserError
-from plantsynth.data.listing import list_images
+from plantsynth.data.listing import name_in
+from plantsynth.data.names import IMAGE_WORDS, spelt, subject, words
 
-MASK_FOLDER = re.compile(
-    r"(.*[-_ ])?masks?([-_ ].*)?|labels?|gt|annotations?|segmentation(s|class)?|(train|test|val)?b"
-)
-IMAGE_FOLDER = re.compile(r"(jpeg)?images?|imgs?|photos|scans|(train|test|val)?a")
-MASK_MARK = re.compile(r"^gt[-_]?|[-_ ](mask|gt)$")
+Name = tuple[str, ...]
+Matches = dict[Path, list[Path]]  # for each mask, the images that fit it equally well
+WHOLE = slice(None)
+TRIMS = [WHOLE, *(slice(-n) for n in (1, 2, 3)), *(slice(n, None) for n in (1, 2, 3))]
 
 
-def find_pairs(root: Path) -> list[tuple[Path, Path]]:
-    """Every (image, mask) below `root`. An image without exactly one mask is an error."""
-    images, masks = sort_out(root)
+def match_masks(
+    root: Path,
+    images: Sequence[Path],
+    masks: Sequence[Path],
+    fits: Callable[[Path, Path], bool] = lambda image, mask: True,
+    are_named: bool = False,
+) -> Matches:
+    """Each folder of masks is matched by the first way of comparing names that suits it.
+
+    Args:
+        root: The folder from which paths count.
+        images: The files that may be images.
+        masks: The files that may be masks.
+        fits: A further condition on a pair.
+        are_named: The user named both sides, so the names may differ by more.
+    """
+    matches: Matches = {}
     if not images or not masks:
-        raise UserError(
-            f"{root} needs images and masks: folders images/ and masks/, "
-            "or each X.jpg beside its X-mask.png"
+        return matches
+    sites = _Sites(root, images, masks)
+    waiting = _series(masks)
+    for attempt, (image_names, mask_names) in enumerate(_comparisons(images, masks, are_named)):
+        by_name = defaultdict(list)
+        for image in images:
+            by_name[image_names(image)].append(image)
+        for series in list(waiting):
+            found = {
+                mask: best
+                for mask in series
+                if (best := sites.nearest(mask, by_name.get(mask_names(mask), []), fits))
+            }
+            distinct = {each[0] for each in found.values() if len(each) == 1}
+            # Equal names always count. A looser comparison must explain most of the folder.
+            if found if attempt == 0 else 2 * len(distinct) > len(series):
+                matches |= found
+                waiting.remove(series)
+        if not waiting:
+            break
+    return matches
+
+
+def _comparisons(
+    images: Sequence[Path], masks: Sequence[Path], are_named: bool
+) -> Iterator[tuple[Callable[[Path], str], Callable[[Path], str]]]:
+    """Names as they are; then without one side's fixed words; then without its ends too.
+
+    Only one side loses an end, or `plant1_day1` would be given the mask of `plant1_day2`.
+    """
+
+    def as_is(file: Path) -> str:
+        return spelt(subject(file.stem))
+
+    yield as_is, as_is
+    bare = _without_fixed_words(images, masks) | _without_fixed_words(masks, images)
+
+    def trimmed(trim: slice) -> Callable[[Path], str]:
+        return lambda file: spelt(bare[file][trim] or bare[file])
+
+    trims = sorted(product(TRIMS, TRIMS), key=lambda both: WHOLE not in both)
+    for image_trim, mask_trim in trims:
+        if are_named or WHOLE in (image_trim, mask_trim):
+            yield trimmed(image_trim), trimmed(mask_trim)
+
+
+def _without_fixed_words(side: Sequence[Path], other: Sequence[Path]) -> dict[Path, Name]:
+    """A fixed word is in every name of a folder, and in no name of the other side."""
+    elsewhere = {word for file in other for word in subject(file.stem)}
+    bare = {}
+    for series in _series(side):
+        shared = set.intersection(*(set(subject(file.stem)) for file in series)) - elsewhere
+        for file in series:
+            bare[file] = tuple(w for w in subject(file.stem) if w.isdecimal() or w not in shared)
+    return bare
+
+
+def _series(files: Sequence[Path]) -> list[list[Path]]:
+    by_folder = defaultdict(list)
+    for file in files:
+        by_folder[file.parent].append(file)
+    return list(by_folder.values())
+
+
+class _Sites:
+    """A site is a folder name that both images and masks lie under, such as `site1` or `train`."""
+
+    def __init__(self, root: Path, images: Sequence[Path], masks: Sequence[Path]) -> None:
+        self.folders = {file: _folders(root, file) for file in (*images, *masks)}
+        of_images, of_masks = (
+            {f for x in side for f in self.folders[x]} for side in (images, masks)
         )
-    by_stem: dict[str, list[Path]] = defaultdict(list)
-    for mask in masks:
-        for stem in {_stem(mask), MASK_MARK.sub("", _stem(mask), count=1)}:
-            by_stem[stem].append(mask)
-    pairs = []
-    for image in images:
-        matches = by_stem[_stem(image)]
-        if len(matches) > 1:  # the same name in several subfolders
-            place = _place(image, root)
-            matches = [mask for mask in matches if _place(mask, root) == place] or matches
-        if not matches:
-            raise UserError(f"{image} has no mask (named X, X-mask, X_mask, GTX or GT_X)")
-        if len(matches) > 1:
-            raise UserError(f"{image} has two masks: {matches[0]} and {matches[1]}")
-        pairs.append((image, matches[0]))
-    return pairs
+        common = of_images & of_masks
+        self.site = {file: common.intersection(each) for file, each in self.folders.items()}
+        self.root = root
+
+    def nearest(
+        self, mask: Path, images: list[Path], fits: Callable[[Path, Path], bool]
+    ) -> list[Path]:
+        near = [i for i in images if self.site[i] == self.site[mask] and fits(i, mask)]
+        if len(near) < 2:
+            return near
+        scores = [self._closeness(image, mask) for image in near]
+        best = max(scores)
+        return [image for image, score in zip(near, scores, strict=True) if score == best]
+
+    def _closeness(self, image: Path, mask: Path) -> tuple[int, ...]:
+        image_path, mask_path = (name_in(self.root, file) for file in (image, mask))
+        folder_words = [set(subject(path.rpartition("/")[0])) for path in (image_path, mask_path)]
+        return (
+            self.folders[image] == self.folders[mask],
+            len(folder_words[0] & folder_words[1]),
+            len(image.stem) if image.stem.casefold() in mask.stem.casefold() else 0,
+            not IMAGE_WORDS.isdisjoint(words(image_path)),
+        )
 
 
-def sort_out(root: Path) -> tuple[list[Path], list[Path]]:
-    """The images and the masks below `root`, told apart by their folders or their names."""
-    files = list_images(root)
-    stems = {_stem(file) for file in files}
-
-    def is_mask(file: Path) -> bool:
-        unmarked = MASK_MARK.sub("", _stem(file), count=1)
-        has_twin = unmarked != _stem(file) and unmarked in stems
-        return has_twin or any(map(MASK_FOLDER.fullmatch, _folders(file, root)))
-
-    masks = set(filter(is_mask, files))
-    return [file for file in files if file not in masks], sorted(masks)
-
-
-def _stem(file: Path) -> str:
-    return unicodedata.normalize("NFC", file.stem).lower()
-
-
-def _folders(file: Path, root: Path) -> list[str]:
-    return [name.lower() for name in file.relative_to(root).parts[:-1]]
-
-
-def _place(file: Path, root: Path) -> list[str]:
-    roles = (MASK_FOLDER, IMAGE_FOLDER)
-    return [name for name in _folders(file, root) if not any(r.fullmatch(name) for r in roles)]
+def _folders(root: Path, file: Path) -> list[str]:
+    parts = name_in(root, file).split("/")[:-1]
+    if parts[-4:-3] == ["projects"] and parts[-2] == "annotations":
+        parts = parts[:-4]  # RootPainter's own folders say nothing of where the image is
+    return [name for part in parts if (name := spelt(subject(part)))]

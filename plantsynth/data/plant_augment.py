@@ -1,13 +1,39 @@
-"""Augmentation of a whole batch of plants at once, on the training device."""
+"""Batches of plants, and their augmentation all at once on the training device."""
 
 import math
 
 import torch
 from torch import Tensor, nn
 
-from plantsynth.common.randomness import torch_rng
+from plantsynth.common.randomness import shuffled_stream, torch_rng
+from plantsynth.data.plants import Plants
 from plantsynth.data.poses import signed, warp_light
 from plantsynth.data.tensors import to_signed
+
+
+def draw_plants(
+    plants: Plants, balanced: bool, stream: str, seed: int, start: int, count: int
+) -> dict[str, Tensor]:
+    """Samples `start` to `start + count` of an endless stream. `balanced` takes classes in turn."""
+    groups = plants.by_class() if balanced else [plants]
+    picks = []
+    for number in range(start, start + count):
+        nth, turn = divmod(number, len(groups))
+        key = (stream, seed, turn) if balanced else (stream, seed)
+        (index,) = shuffled_stream(len(groups[turn]), nth, 1, *key)
+        picks.append(groups[turn].chosen[index])
+    return {
+        "pixels": torch.from_numpy(plants.pixels[picks]),
+        "label": torch.tensor(plants.all_labels[picks]),
+        "changes": draw_changes(count, stream, seed, start),
+    }
+
+
+def draw_chances(count: int, *key: object) -> Tensor:
+    """Evenly spaced from 0 to 1, in a random order: the rows below a share are a fair sample."""
+    rng = torch_rng("chances", *key)
+    offset = torch.rand(1, generator=rng, dtype=torch.float64)
+    return (torch.randperm(count, generator=rng) + offset) / count
 
 
 def draw_changes(count: int, *key: object) -> Tensor:

@@ -1,6 +1,7 @@
 """A labelled set of plants on black."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -19,15 +20,27 @@ Indices = NDArray[np.int64]
 
 @dataclass(frozen=True)
 class Plants:
-    """A selection, `chosen`, from arrays that all selections share."""
+    """A selection from arrays that all selections share.
 
-    pixels: Pixels  # somewhat larger than `size`, so that turning them does not blur
+    Args:
+        pixels: Somewhat larger than `size`, so that turning them does not blur.
+        all_labels: The index of each one's class.
+        files: Their paths within the dataset.
+        digests: Of their photos' pixels.
+        classes: The names.
+        size: The side of the images that are given to a network.
+        chosen: The indices of this selection.
+        fingerprints: Of their photos; synthetic plants have none.
+    """
+
+    pixels: Pixels
     all_labels: Indices
     files: list[str]
     digests: list[str]
     classes: list[str]
     size: int
     chosen: Indices
+    fingerprints: Sequence[str] = ()
 
     def __len__(self) -> int:
         return len(self.chosen)
@@ -41,6 +54,9 @@ class Plants:
 
     def counts(self) -> list[int]:
         return np.bincount(self.labels, minlength=len(self.classes)).tolist()
+
+    def class_counts(self) -> dict[str, int]:
+        return dict(zip(self.classes, self.counts(), strict=True))
 
     def by_class(self) -> list[Self]:
         return [self[np.flatnonzero(self.labels == label)] for label in range(len(self.classes))]
@@ -60,8 +76,11 @@ class Plants:
         angles = torch.tensor([int(self.digests[i][:4], 16) * 2 * math.pi / 16**4 for i in chosen])
         return warp(to_signed(self.pixels[chosen]), angles, size=self.size)
 
-    def spans(self) -> list[Span]:
-        return [Span(self.digests[index]) for index in self.chosen]
+    def spans(self, labelled: bool = True) -> list[Span]:
+        return [
+            Span(self.digests[index], labelled=labelled, fingerprint=self.fingerprints[index])
+            for index in self.chosen
+        ]
 
     def names(self) -> list[str]:
         return sorted(self.files[index] for index in self.chosen)

@@ -1,197 +1,196 @@
-"""Root images and masks, decoded once into a cache and then read by memory mapping."""
+"""A folder's root images and masks as regions, each file decoded once into the cache."""
 
-import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
-from itertools import pairwise
+import hashlib
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
+import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from plantsynth.common.errors import UserError
-from plantsynth.common.files import (
-    atomic,
-    cache_folder,
-    file_digest,
-    read_json,
-    text_digest,
-    write_json,
-)
-from plantsynth.common.progress import threaded
+from plantsynth.common.progress import say, threaded
+from plantsynth.data.cache import Record, cached_array
+from plantsynth.data.depth import Levels
+from plantsynth.data.groups import place_of
 from plantsynth.data.images import Pixels, read_rgb, resize, scaled_shape, threads_for
-from plantsynth.data.masks import (
-    ROOT,
-    SOIL,
-    UNKNOWN,
-    Kind,
-    read_marks,
-    resize_labels,
-    roots_are_dark,
-)
-from plantsynth.data.pairs import find_pairs, sort_out
-from plantsynth.data.provenance import ImageSet, Span
+from plantsynth.data.inventory import KEYS, Inventory, some, sort_out
+from plantsynth.data.legend import ColourKeys, Colours, read_legend
+from plantsynth.data.listing import is_tracing, name_in
+from plantsynth.data.masks import ROOT, SOIL, resize_labels
+from plantsynth.data.origins import seen_by
+from plantsynth.data.pictures import Texture, picture
+from plantsynth.data.provenance import ImageSet
+from plantsynth.data.regions import Layer, Region
+from plantsynth.data.rsml import draw_tracing, read_tracing
+from plantsynth.data.tones import Colour, read_labels, read_tones
 
-CACHE_FORMAT = 2
-MAPPED_FILES = 200  # each holds a file descriptor, of which macOS allows 256
-AS_MARKED = SOIL, ROOT
+MOSTLY_ROOT = 0.6
 
 
-@dataclass(frozen=True)
-class Layer:
-    """One decoded file."""
-
-    path: Path
-    digest: str
-    cached: Path
-    shape: tuple[int, int]
-    original_shape: tuple[int, int]
-    marked_share: float = 0.0
-    kind: str = ""
-    has_unknown: bool = False
-    meaning: tuple[int, int] = AS_MARKED  # the labels of a mask's unmarked and marked pixels
-
-    def read(self, rows: slice = slice(None), columns: slice = slice(None)) -> Pixels:
-        pixels = _mapped(self.cached)[rows, columns]
-        return np.asarray(
-            pixels if self.meaning == AS_MARKED else np.array(self.meaning, np.uint8)[pixels]
-        )
-
-    @property
-    def root_share(self) -> float:
-        shares = 1 - self.marked_share, self.marked_share
-        return sum(s for s, label in zip(shares, self.meaning, strict=True) if label == ROOT)
+def load_pictures(
+    path: Path, scale: float = 1.0, root_colour: Colours = "auto", ignore_colour: Colours = None
+) -> list[Region]:
+    """Every image, with its mask if it has one."""
+    found = sort_out(path)
+    regions = read_images(found, scale, ColourKeys(root_colour, ignore_colour))
+    say(found.tally())
+    if not regions:
+        raise UserError(f"{path} holds masks, but no images")
+    return regions
 
 
-@lru_cache(maxsize=MAPPED_FILES)
-def _mapped(file: Path) -> Pixels:
-    return np.asarray(np.load(file, mmap_mode="r"))
+def load_labelled(
+    path: Path, scale: float = 1.0, root_colour: Colours = "auto", ignore_colour: Colours = None
+) -> list[Region]:
+    """The images that have masks."""
+    regions = [r for r in load_pictures(path, scale, root_colour, ignore_colour) if r.mask]
+    if not regions:
+        raise UserError(f"no image in {path} has a mask of the same name")
+    return regions
 
 
-def release_scans() -> None:
-    """What has been read counts as this process's memory for as long as its file is mapped."""
-    _mapped.cache_clear()
-
-
-@dataclass(frozen=True)
-class Region:
-    """Rows of an image, of a mask, or of both; `top` and `bottom` are fractions of the height."""
-
-    image: Layer | None
-    mask: Layer | None
-    top: float = 0.0
-    bottom: float = 1.0
-
-    @property
-    def layer(self) -> Layer:
-        layer = self.image or self.mask
-        assert layer is not None
-        return layer
-
-    @cached_property
-    def rows(self) -> slice:
-        height = self.layer.shape[0]
-        return slice(math.ceil(self.top * height), math.ceil(self.bottom * height))
-
-    @cached_property
-    def shape(self) -> tuple[int, int]:
-        return self.rows.stop - self.rows.start, self.layer.shape[1]
-
-    def pixels(self) -> Pixels:
-        assert self.image is not None
-        return self.image.read(self.rows)
-
-    def labels(self, rows: slice = slice(None), columns: slice = slice(None)) -> Pixels:
-        """An image without a mask is all soil."""
-        if self.mask is None:
-            return np.broadcast_to(np.uint8(SOIL), self.shape)[rows, columns]
-        within = range(self.rows.start, self.rows.stop)[rows]
-        return self.mask.read(slice(within.start, within.stop), columns)
-
-    def spans(self) -> list[Span]:
-        # Empty masks are byte for byte alike, and say nothing about where they came from.
-        mask = self.mask if self.mask and self.mask.root_share > 0 else None
-        return [Span(layer.digest, self.top, self.bottom) for layer in (self.image, mask) if layer]
-
-    def bands(self, count: int) -> list["Region"]:
-        return [replace(self, top=i / count, bottom=(i + 1) / count) for i in range(count)]
-
-    def cut_at(self, images: ImageSet) -> list["Region"]:
-        """Pieces that each lie wholly inside the images or wholly outside it."""
-        edges = {edge for span in self.spans() for edge in images.edges(span.digest)}
-        inner = sorted(edge for edge in edges if self.top < edge < self.bottom)
-        return [
-            replace(self, top=a, bottom=b) for a, b in pairwise([self.top, *inner, self.bottom])
-        ]
-
-
-def load_labelled(root: Path, scale: float = 1.0, root_colour: str = "auto") -> list[Region]:
-    image_paths, mask_paths = zip(*find_pairs(root), strict=True)
-    masks = _load_masks(mask_paths, scale, root_colour, root)
-    images = _load("reading images", _decode_image, image_paths, scale)
-    for image, mask in zip(images, masks, strict=True):
-        if image.original_shape != mask.original_shape:
-            sizes = ["{1}×{0}".format(*layer.original_shape) for layer in (image, mask)]
-            raise UserError(f"{image.path} is {sizes[0]}, but its mask {mask.path} is {sizes[1]}")
-    return [Region(image, mask) for image, mask in zip(images, masks, strict=True)]
-
-
-def load_masks(path: Path, scale: float = 1.0, root_colour: str = "auto") -> list[Region]:
+def load_masks(
+    path: Path, scale: float = 1.0, root_colour: Colours = "auto", ignore_colour: Colours = None
+) -> list[Region]:
     """A mask, a folder of masks, or the masks of a labelled folder."""
-    unmarked, marked = sort_out(path)
-    return [Region(None, m) for m in _load_masks(marked or unmarked, scale, root_colour, path)]
+    found = sort_out(path)
+    if not found.mask_of:  # then nothing needs to be named as a mask
+        flat = [file for file in found.images if picture(file).texture != Texture.PHOTO]
+        found.masks = sorted(found.masks + (flat if flat or found.masks else found.images))
+        found.images = sorted(set(found.images) - set(found.masks))
+    image_of = {mask: image for image, mask in found.mask_of.items()}
+    lone = [mask for mask in found.masks if is_tracing(mask) and mask not in image_of]
+    if lone:
+        raise UserError(f"{lone[0]} needs its image beside it, which gives its size")
+    say(found.tally())
+    masks = _read_masks(found, found.masks, scale, ColourKeys(root_colour, ignore_colour))
+    return [_region(found, None, mask) for mask in masks]
 
 
-def load_pictures(path: Path, scale: float = 1.0, root_colour: str = "auto") -> list[Region]:
-    """Images with their masks if the folder has any, and else without."""
-    images, masks = sort_out(path)
-    if masks:
-        return load_labelled(path, scale, root_colour)
-    return [Region(image, None) for image in _load("reading images", _decode_image, images, scale)]
+def read_images(
+    found: Inventory, scale: float, keys: ColourKeys, levels: Levels | None = None
+) -> list[Region]:
+    """The inventory's images with their masks. `levels` are those of deep images."""
+    if found.doubt:
+        raise UserError(found.doubt)
+    found.leave_out("a mask with no image", set(found.masks) - set(found.mask_of.values()))
+    for image, mask in found.mask_of.items():
+        if not is_tracing(mask) and picture(image).shape != picture(mask).shape:
+            sizes = ["{1}×{0}".format(*picture(file).shape) for file in (image, mask)]
+            raise UserError(
+                f"{image} is {sizes[0]}, but its mask {mask} is {sizes[1]}; resize it, or if they "
+                f"do not belong together, {KEYS}"
+            )
+    masks = _read_masks(found, list(found.mask_of.values()), scale, keys)
+    mask_of = dict(zip(found.mask_of, masks, strict=True))
+    levels = levels or found.levels()
+
+    def read(path: Path) -> Layer:
+        def decode() -> tuple[Pixels, Record]:
+            pixels = read_rgb(path, levels=levels)
+            pixels = resize(pixels, *scaled_shape(pixels, scale))
+            return pixels, {"shape": pixels.shape[:2]}
+
+        seen = picture(path)
+        layer = _layer(found, path, (float(scale), seen.extent and levels), seen.shape, decode)
+        return replace(layer, fingerprint=seen.fingerprint)
+
+    images = threaded("reading images", read, found.images, threads_for(found.images))
+    return [_region(found, image, mask_of.get(image.path)) for image in images]
 
 
-def _load_masks(paths: Sequence[Path], scale: float, root_colour: str, root: Path) -> list[Layer]:
-    masks = _load("reading masks", _decode_mask, paths, scale)
-    meanings = {}
-    if any(mask.kind == Kind.ANNOTATED for mask in masks):
-        meanings[Kind.BLANK] = UNKNOWN, UNKNOWN
-    if any(mask.kind == Kind.INDEXED and mask.has_unknown for mask in masks):
-        meanings[Kind.TWO_TONE] = SOIL, UNKNOWN  # as VOC's, these have 0 and 255 but no root
-    elif shares := [mask.marked_share for mask in masks if mask.kind == Kind.TWO_TONE]:
-        is_dark = roots_are_dark(float(np.mean(shares)), root_colour, root)
-        meanings[Kind.TWO_TONE] = (ROOT, SOIL) if is_dark else AS_MARKED
-    return [replace(mask, meaning=meanings.get(Kind(mask.kind), AS_MARKED)) for mask in masks]
+def models_behind(regions: Iterable[Region]) -> ImageSet:
+    """What was seen by the models that made any of these files."""
+    made = [(region, origin) for region in regions for origin in region.origins]
+    for region, origin in made:
+        if origin.seen is None:
+            raise UserError(
+                f"{region.layer.path} was made by task={origin.task} and moved from its folder, so "
+                "its sources are not known; use the whole folder"
+            )
+    return seen_by(origin for _, origin in made)
 
 
-Decoder = Callable[[Path, float], tuple[Pixels, dict[str, Any]]]
+def _region(found: Inventory, image: Layer | None, mask: Layer | None) -> Region:
+    region = Region(image, mask)
+    name = name_in(found.root, region.layer.path)
+    return replace(region, name=name, place=place_of(name))
 
 
-def _decode_image(path: Path, scale: float) -> tuple[Pixels, dict[str, Any]]:
-    pixels = read_rgb(path)
-    return resize(pixels, *scaled_shape(pixels, scale)), {"original_shape": pixels.shape[:2]}
+def _read_masks(found: Inventory, paths: list[Path], scale: float, keys: ColourKeys) -> list[Layer]:
+    drawn = [path for path in paths if not is_tracing(path)]
+    threads = threads_for(drawn)
+    tones = dict(zip(drawn, threaded("looking at masks", read_tones, drawn, threads), strict=True))
+    legend = read_legend(tones, keys, found.root) if tones else None
+    image_of = {mask: image for image, mask in found.mask_of.items()}
+
+    def read(path: Path) -> Layer:
+        palette = legend.palettes.get(path) if legend else None
+        shape = picture(path if palette else image_of[path]).shape
+        key = float(scale), shape, palette
+        return _layer(found, path, key, shape, lambda: _decode_mask(path, palette, shape, scale))
+
+    masks = threaded("reading masks", read, paths, threads)
+    if legend and legend.is_guessed:
+        _refuse_inverted(found, masks, image_of, keys)
+    return masks
 
 
-def _decode_mask(path: Path, scale: float) -> tuple[Pixels, dict[str, Any]]:
-    marks = read_marks(path)
-    labels = resize_labels(marks.labels, *scaled_shape(marks.labels, scale))
-    share = np.count_nonzero(labels == ROOT) / labels.size
-    facts = {"original_shape": marks.labels.shape, "marked_share": share}
-    return labels, facts | {"kind": marks.kind, "has_unknown": bool(labels.max() == UNKNOWN)}
+def _decode_mask(
+    path: Path, palette: dict[Colour, int] | None, shape: tuple[int, int], scale: float
+) -> tuple[Pixels, Record]:
+    if palette:
+        whole = read_labels(path, palette, SOIL)
+        labels = resize_labels(whole, *scaled_shape(whole, scale))
+    else:
+        lines = read_tracing(path, shape)
+        whole = draw_tracing(lines, shape, 1.0)
+        labels = draw_tracing(lines, scaled_shape(whole, scale), scale)
+    return labels, {
+        "shape": labels.shape,
+        "roots_digest": hashlib.sha256(np.packbits(whole == ROOT).data).hexdigest()[:16],
+        "root_share": np.count_nonzero(labels == ROOT) / labels.size,
+    }
 
 
-def _load(label: str, decoder: Decoder, paths: Sequence[Path], scale: float) -> list[Layer]:
-    def load(path: Path) -> Layer:
-        digest = file_digest(path)
-        key = text_digest(CACHE_FORMAT, decoder.__name__, digest, float(scale))
-        cached = cache_folder() / "scans" / f"{key}.npy"
-        notes = cached.with_suffix(".json")
-        if not (cached.exists() and notes.exists()):
-            pixels, facts = decoder(path, scale)
-            with atomic(cached) as file:
-                np.save(file, pixels)
-            write_json(notes, facts | {"shape": pixels.shape[:2]})
-        facts = {k: tuple(v) if isinstance(v, list) else v for k, v in read_json(notes).items()}
-        return Layer(path, digest, cached, **facts)
+def _layer(
+    found: Inventory,
+    path: Path,
+    key: object,
+    original_shape: tuple[int, int],
+    decode: Callable[[], tuple[Pixels, Record]],
+) -> Layer:
+    digest = picture(path).digest
+    cached, record = cached_array("scans", (digest, key), decode)
+    height, width = record.pop("shape")
+    origin = found.origins.get(path)
+    return Layer(path, digest, cached, (height, width), original_shape, origin=origin, **record)
 
-    return threaded(label, load, paths, threads_for(paths))
+
+def _refuse_inverted(
+    found: Inventory, masks: Sequence[Layer], image_of: dict[Path, Path], keys: ColourKeys
+) -> None:
+    """A mask may be mostly root only if its roots stand out from the soil as the others' do."""
+    mostly = [mask for mask in masks if mask.root_share > MOSTLY_ROOT]
+    if not mostly:
+        return
+
+    def contrast(mask: Layer) -> NDArray[np.float64]:
+        """The colour of the roots less that of the soil; zero if it cannot be told."""
+        if mask.path not in image_of or not 0 < mask.root_share < 1:
+            return np.zeros(3)
+        pixels, labels = resize(found.read(image_of[mask.path]), *mask.shape), mask.read()
+        root, soil = (cv2.mean(pixels, (labels == n).view(np.uint8))[:3] for n in (ROOT, SOIL))
+        return np.subtract(root, soil)
+
+    usual = [mask for mask in masks if 0 < mask.root_share <= MOSTLY_ROOT][:8]
+    expected = np.sum([np.zeros(3), *map(contrast, usual)], axis=0)
+    if odd := [mask for mask in mostly if contrast(mask) @ expected <= 0]:
+        names = some([name_in(found.root, mask.path) for mask in odd], 6)
+        raise UserError(
+            f"in {found.root}, {names} would be mostly root, unlike the other masks; if their "
+            f"colours are swapped, add {keys.prefix}root_colour=rarer, and if not, name the colour "
+            f"of roots, as in {keys.prefix}root_colour=white"
+        )

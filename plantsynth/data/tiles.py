@@ -9,7 +9,7 @@ import numpy as np
 from plantsynth.data.images import Pixels
 from plantsynth.data.masks import ROOT, SOIL, UNKNOWN
 from plantsynth.data.provenance import Span
-from plantsynth.data.scans import Region
+from plantsynth.data.regions import Region
 
 # As a transposition and flips, which OpenCV does faster than NumPy copies a turned view.
 TURNS = ("", "T|", "+", "T-", "-", "T", "|", "T+")
@@ -63,7 +63,7 @@ class Tile:
         rows, height = self.region.rows, self.region.layer.shape[0]
         top, bottom = rows.start + self.y, min(rows.start + self.y + self.size, rows.stop)
         # Up to where the last row begins: that is inside the region, however its edge was rounded.
-        return [Span(s.digest, top / height, (bottom - 1) / height) for s in self.region.spans()]
+        return replace(self.region, top=top / height, bottom=(bottom - 1) / height).spans()
 
     @property
     def _window(self) -> tuple[slice, slice]:

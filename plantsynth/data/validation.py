@@ -1,7 +1,7 @@
 """A small validation part, taken from the training side. It depends on the data and the seed."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,14 +9,14 @@ import numpy as np
 from plantsynth.common.files import text_digest
 from plantsynth.data.masks import ROOT
 from plantsynth.data.plants import Plants
-from plantsynth.data.scans import Region
+from plantsynth.data.regions import Region
 
 LEAST_STRIP_ROWS = 32
 LEAST, MOST = 0.5, 1.5  # the size of the validation part, as multiples of the share asked for
 
 
 def split_regions(
-    regions: Sequence[Region], group_of: Callable[[Region], str], share: float, seed: int
+    regions: Sequence[Region], share: float, seed: int
 ) -> tuple[list[Region], list[Region]]:
     """Training and validation regions. Validation takes about `share` of the area, with roots.
 
@@ -26,7 +26,7 @@ def split_regions(
         return list(regions), []
     by_group = defaultdict(list)
     for region in regions:
-        by_group[group_of(region)].append(region)
+        by_group[region.group].append(region)
     wanted = share * _area(regions)
 
     def shuffled(units: list[list[Region]]) -> list[list[Region]]:
@@ -34,7 +34,8 @@ def split_regions(
 
     for units in (list(by_group.values()), [[region] for region in regions]):
         val = _fill(shuffled(units), wanted)
-        train = [region for region in regions if region not in val]
+        taken = set(val)
+        train = [region for region in regions if region not in taken]
         if _area(val) >= LEAST * wanted and any(map(_roots, train)):
             return train, val
     cuts = {region: _cut_strip(region, share) for region in regions}

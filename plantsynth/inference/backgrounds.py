@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from plantsynth.data.images import STRIP_ROWS, Pixels, resize
-from plantsynth.data.scans import Region
+from plantsynth.data.regions import Region
 from plantsynth.data.tiles import Tile, turned
 from plantsynth.inference.stitching import Corners, stitch_tiles
 from plantsynth.synthesis.soils import bare_tiles, soil_tiles

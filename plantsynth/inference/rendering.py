@@ -7,7 +7,7 @@ import numpy as np
 
 from plantsynth.data.images import Pixels, resize, scaled_shape
 from plantsynth.data.masks import resize_labels
-from plantsynth.data.scans import Region
+from plantsynth.data.regions import Region
 from plantsynth.inference.backgrounds import soil_strips
 from plantsynth.inference.roles import RootGeneratorModel
 from plantsynth.inference.scanning import paint_scan

@@ -9,7 +9,7 @@ from plantsynth.common.errors import UserError
 from plantsynth.common.randomness import derive_seed, numpy_rng, shuffled_stream
 from plantsynth.data.images import Pixels
 from plantsynth.data.masks import ROOT
-from plantsynth.data.scans import Region
+from plantsynth.data.regions import Region
 from plantsynth.data.tensors import to_pixels
 from plantsynth.data.tiles import Tile, rooted_tiles, roots_on_black, soil_colour, turned
 from plantsynth.inference.roles import RootGeneratorModel

@@ -1,17 +1,39 @@
 """The files that a job reads."""
 
 from collections.abc import Mapping
-from pathlib import Path
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from plantsynth.common.errors import UserError
 from plantsynth.common.files import file_digest, text_digest
-from plantsynth.common.progress import threaded
-from plantsynth.data.listing import list_images
+from plantsynth.data.class_folders import folder_classes
+from plantsynth.data.listing import (
+    TABLE_SUFFIXES,
+    files_digest,
+    images_digest,
+    list_files,
+    list_images,
+    locate,
+    name_in,
+    select,
+)
 
-CHECKPOINT_KEYS = ("checkpoint", "judge", "data.fresh.checkpoint")
-IMAGE_KEYS = ("data.root", "data.synthetic", "data.fresh.soils", "images", "masks", "soils", "test")
-PATH_KEYS = (*CHECKPOINT_KEYS, *IMAGE_KEYS, "runs", "ratings", "out")
+CHECKPOINT_KEYS = ("checkpoint", "init", "judge", "data.fresh.checkpoint")
+IMAGE_KEYS = (
+    *("data.root", "data.unlabelled", "data.synthetic", "data.fresh.soils"),
+    *("images", "masks", "soils", "test"),
+)
+SELECTING_KEYS = ("data.images", "data.masks")  # folders or globs under data.root
+PATH_KEYS = (
+    *CHECKPOINT_KEYS,
+    *IMAGE_KEYS,
+    *SELECTING_KEYS,
+    "data.labels",
+    "runs",
+    "ratings",
+    "out",
+)
 
 
 def flatten(node: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -23,8 +45,14 @@ def flatten(node: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 
 
 def input_paths(config: Mapping[str, Any]) -> dict[str, Path]:
-    flat = flatten(config)
-    return {key: Path(flat[key]) for key in (*CHECKPOINT_KEYS, *IMAGE_KEYS) if flat.get(key)}
+    """By their keys; several root folders are `data.root.0`, `data.root.1` and so on."""
+    flat, paths = flatten(config), {}
+    for key in (*CHECKPOINT_KEYS, *IMAGE_KEYS):
+        if key == "data.root" and isinstance(flat.get(key), list):
+            paths |= {f"{key}.{number}": Path(str(each)) for number, each in enumerate(flat[key])}
+        elif flat.get(key):
+            paths[key] = Path(str(flat[key]))
+    return paths
 
 
 def checkpoint_file(run_or_file: Path) -> Path:
@@ -36,13 +64,28 @@ def checkpoint_file(run_or_file: Path) -> Path:
 
 def input_digests(config: Mapping[str, Any]) -> dict[str, str]:
     """Each input by its content: moving it changes nothing, and editing it is noticed."""
-    return {
+    flat, paths = flatten(config), input_paths(config)
+    digests = {
         key: file_digest(checkpoint_file(path)) if key in CHECKPOINT_KEYS else images_digest(path)
-        for key, path in input_paths(config).items()
+        for key, path in paths.items()
     }
+    roots = [path for key, path in paths.items() if key.startswith("data.root")]
+    for key in SELECTING_KEYS:
+        if flat.get(key):
+            digests[key] = text_digest(*(files_digest(r, select(r, key, flat[key])) for r in roots))
+    if "data.labels" in flat and len(roots) == 1:
+        digests |= _table_digest(roots[0], flat["data.labels"])
+    return digests
 
 
-def images_digest(path: Path) -> str:
-    files = list_images(path)
-    names = [file.relative_to(path).as_posix() for file in files]
-    return text_digest(names, threaded("checking files", file_digest, files))
+def _table_digest(root: Path, labels: str | None) -> dict[str, str]:
+    """Of the table that is named, or else of those that must stand in for class folders."""
+    if labels:
+        file = locate(root, labels)  # if it is inside a zip, the zip's digest covers it
+        return {"data.labels": file_digest(file) if file and file.is_file() else labels}
+    tables = [file for file in list_files(root)[0] if file.suffix.lower() in TABLE_SUFFIXES]
+    with suppress(UserError):  # the reader says what is wrong with the folders
+        photos = [PurePosixPath(name_in(root, file)) for file in list_images(root)]
+        if tables and len(set(folder_classes(photos).values())) < 2:
+            return {"data.labels": files_digest(root, tables)}
+    return {}

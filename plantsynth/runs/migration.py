@@ -20,13 +20,16 @@ MOVED_TARGETS = {
     "networks.wacgan.SeedlingGenerator": "networks.wacgan.WacGANGenerator",
 }
 # The keys that each class has gained, with the values under which it does what it did.
-_ROOT_KEYS = {"val_share": 0}
+_ROOT_KEYS = {"val_share": 0} | dict.fromkeys(
+    ("images", "masks", "unlabelled", "labelled", "ignore_colour", "study")
+)
+_SEEDLING_KEYS = {"val_share": 0} | dict.fromkeys(("labels", "label_column", "classes"))
 ADDED_KEYS: dict[str, Record] = {
     "networks.resnet_generator.ResnetGenerator": {"join_norm": False, "atrous_zeros": False},
     "networks.pretrained.Backbone": {"size": None},
     "datamodules.root_textures.RootTextures": _ROOT_KEYS,
     "datamodules.root_tiles.RootTiles": _ROOT_KEYS,
-    "datamodules.seedlings.Seedlings": {"val_share": 0},
+    "datamodules.seedlings.Seedlings": _SEEDLING_KEYS,
 }
 REMOVED_KEYS = ("tiles_during_training",)
 BATCH_SIZES = ("batch_size", "frozen_batch_size")  # were those of each device

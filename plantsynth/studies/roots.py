@@ -5,7 +5,7 @@ from typing import Any
 
 from plantsynth.common.errors import UserError
 from plantsynth.common.files import file_digest
-from plantsynth.data.pairs import sort_out
+from plantsynth.data.inventory import sort_out
 from plantsynth.studies.plan import Plan
 
 PARTS = ("ablation", "weights", "separation", "shadows", "augmentation", "recipe")
@@ -112,4 +112,4 @@ class RootStudy:
 
 
 def _digests(folder: Path) -> set[str]:
-    return {file_digest(image) for image in sort_out(folder)[0]}
+    return {file_digest(image) for image in sort_out(folder).images}

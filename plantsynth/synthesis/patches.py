@@ -11,7 +11,7 @@ from scipy.ndimage import gaussian_filter
 from plantsynth.common.progress import threaded
 from plantsynth.common.randomness import numpy_rng
 from plantsynth.data.images import Pixels
-from plantsynth.data.scans import Region
+from plantsynth.data.regions import Region
 from plantsynth.data.tiles import Tile, starts
 from plantsynth.synthesis.fields import Field, Mask, shrunk
 from plantsynth.synthesis.lines import TONES, find_lines, possible_tones

@@ -14,7 +14,7 @@ from plantsynth.common.progress import say
 from plantsynth.common.randomness import numpy_rng
 from plantsynth.data.images import Pixels
 from plantsynth.data.masks import SOIL
-from plantsynth.data.scans import Region
+from plantsynth.data.regions import Region
 from plantsynth.data.tiles import Tile, pad_to, starts, survey
 from plantsynth.synthesis.fields import Field, Mask, blur, masked_mean
 from plantsynth.synthesis.patches import Patch, find_frames, look_over, windows

@@ -26,7 +26,11 @@ from plantsynth.tasks.experiment import Experiment, callbacks_of, lightning_refu
 
 SECTIONS = ("data", "callbacks", "model")
 SHARED_KEYS = ("split", "judge", "extractor")  # experiments refer to these from within
-TRAINING_ONLY = ("synthetic", "fresh")
+TRAINING_ONLY = ("synthetic", "fresh", "unlabelled", "labelled")
+# How one folder's files are read says nothing of another's.
+FOLDER_DEFAULTS = {"root_colour": "auto"} | dict.fromkeys(
+    ("images", "masks", "ignore_colour", "labels", "label_column", "classes")
+)
 
 
 @lightning_refusals()
@@ -38,6 +42,8 @@ def evaluate(config: DictConfig, run: RunFolder) -> dict[str, Any]:
     trained = copy.deepcopy({key: checkpoint.get(key) for key in ("config", "data", "labels")})
     stored = {section: checkpoint["config"][section] for section in SECTIONS}
     stored["data"] |= {key: None for key in TRAINING_ONLY if key in stored["data"]}
+    if _root_digests(run.config) != _root_digests(checkpoint["config"]):
+        stored["data"] |= {k: v for k, v in FOLDER_DEFAULTS.items() if k in stored["data"]}
     for name, callback in stored["callbacks"].items():
         if callback and not is_trusted(callback["_target_"]):
             if not callback["_target_"].startswith("lightning."):  # those only serve a training
@@ -50,6 +56,7 @@ def evaluate(config: DictConfig, run: RunFolder) -> dict[str, Any]:
     model = restore_model(checkpoint, Model, torch.device("cpu"))
     data = instantiated(stored["data"])
     data.trained_on = ImageSet(checkpoint["seen"])
+    data.trained_levels = checkpoint["data"].get("levels")
     data.setup("test")
     experiment = Experiment(data, model, callbacks_of(stored["callbacks"]))
     trainer = build_trainer(run, experiment.callbacks, devices=1, enable_progress_bar=False)
@@ -59,6 +66,10 @@ def evaluate(config: DictConfig, run: RunFolder) -> dict[str, Any]:
     run.write_json("splits.json", data.splits())
     trainer.loggers = open_loggers(run, 0)
     return experiment.test(trainer) | {"trained": trained}
+
+
+def _root_digests(config: dict[str, Any]) -> list[str]:
+    return [digest for key, digest in config["inputs"].items() if key.startswith("data.root")]
 
 
 def _apply(asked: dict[str, Any], stored: dict[str, Any]) -> None:

@@ -14,11 +14,14 @@ from plantsynth.common.files import Row, write_csv
 from plantsynth.common.hardware import pick_device
 from plantsynth.common.progress import bar, threaded
 from plantsynth.common.ranks import batches
-from plantsynth.data.images import Pixels, read_rgb, write_image
+from plantsynth.data.images import Pixels, check_scale, read_rgb, write_image
+from plantsynth.data.listing import name_in
 from plantsynth.data.masks import mask_picture
+from plantsynth.data.origins import MANIFEST, PROVENANCE, Origin, method_of, provenance_record
 from plantsynth.data.provenance import ImageSet
-from plantsynth.data.scans import Region, load_labelled, load_masks, load_pictures
-from plantsynth.data.synthetic import MANIFEST, PROVENANCE, recipe_of
+from plantsynth.data.regions import Region
+from plantsynth.data.root_folds import images_of
+from plantsynth.data.scans import load_labelled, load_masks, load_pictures, models_behind
 from plantsynth.data.tiles import Tile
 from plantsynth.inference.roles import RootGeneratorModel
 from plantsynth.inference.root_pairs import PairMaker, Sources
@@ -47,20 +50,26 @@ def expand(config: DictConfig, run: RunFolder) -> dict[str, Any]:
 def pair_maker(config: DictConfig, device: torch.device) -> tuple[PairMaker, dict[str, Any]]:
     """The source of the pairs, and the record of what it was made from."""
     check_choice("part", config.part, ("train", "test", "all"))
-    checkpoint, generator, seen, held_out = None, None, [], ImageSet()
+    for key in ("scale", "soil_scale"):
+        check_scale(key, config[key])
+    checkpoint, generator, seen, held_out = None, None, ImageSet(), ImageSet()
     tile, scale = config.tile or 256, config.scale or 1.0
     if config.checkpoint:
         checkpoint = read_checkpoint(config.checkpoint)
         generator = restore_model(checkpoint, RootGeneratorModel, device)
-        seen, held_out = checkpoint["seen"], ImageSet(checkpoint["held_out"])
+        seen, held_out = ImageSet(checkpoint["seen"]), ImageSet(checkpoint["held_out"])
         tile, scale = config.tile or generator.tile, config.scale or generator.scale
     check_count("tile", tile, 32, 4096)
     compositor = instantiate(config.composite, _convert_="all")
     load = load_masks if generator else load_labelled
-    masks = _part(load(Path(config.masks), scale, config.root_colour), held_out, config.part)
-    soils = load_pictures(Path(config.soils), config.soil_scale or scale, config.root_colour)
+    colours = config.root_colour, config.ignore_colour
+    masks = _part(load(Path(config.masks), scale, *colours), held_out, config.part)
+    soils = load_pictures(Path(config.soils), config.soil_scale or scale, *colours)
     soils = _part(soils, held_out, "all" if config.part == "test" else config.part)
-    provenance = {"task": "expand", "recipe": recipe_of(checkpoint, compositor), "seen": seen}
+    method, sources = method_of(checkpoint, compositor), masks + soils
+    provenance = provenance_record(
+        "expand", method, seen | models_behind(sources), images_of(sources)
+    )
     return PairMaker(generator, masks, soils, compositor, tile, config.seed), provenance
 
 
@@ -74,8 +83,8 @@ def _write(
     def finish(pair: tuple[Sources, tuple[Pixels, Pixels]]) -> None:
         source, painted = pair
         image, labels = maker.on_soil(source, *painted)
-        write_image(out / rows[source.number]["mask"], mask_picture(labels))
-        write_image(out / rows[source.number]["image"], image)
+        Origin("expand").write(out / rows[source.number]["mask"], mask_picture(labels))
+        Origin("expand").write(out / rows[source.number]["image"], image)
 
     seconds, written = np.zeros(2), 0
     for chunk in bar("expanding", batches(config.count, CHUNK)):
@@ -113,12 +122,12 @@ def _row(source: Sources, masks: Path, soils: Path) -> Row:
         **_origin("mask", mask, masks),
         "mask_turn": turn,
         **_origin("soil", soil, soils),
-        "spans": " ".join(map(str, mask.spans() + soil.spans())),
+        "spans": " ".join(span.rows() for span in mask.spans() + soil.spans()),
     }
 
 
 def _origin(name: str, tile: Tile, root: Path) -> Row:
     region = tile.region
     path = (region.mask if name == "mask" and region.mask else region.layer).path
-    file = path.name if path == root else path.relative_to(root).as_posix()
+    file = name_in(root, path)
     return {f"{name}_source": file, f"{name}_x": tile.x, f"{name}_y": region.rows.start + tile.y}

@@ -13,7 +13,8 @@ from plantsynth.common.files import Row, read_json, write_csv, write_json
 from plantsynth.common.hardware import pick_device
 from plantsynth.common.progress import bar
 from plantsynth.data.images import read_rgb, write_image
-from plantsynth.data.synthetic import MANIFEST, PROVENANCE, recipe_of
+from plantsynth.data.origins import MANIFEST, PROVENANCE, Origin, method_of, provenance_record
+from plantsynth.data.provenance import ImageSet
 from plantsynth.data.tensors import to_bytes, to_signed
 from plantsynth.inference.roles import SeedlingGeneratorModel
 from plantsynth.inference.sampling import (
@@ -48,8 +49,8 @@ def generate(config: DictConfig, run: RunFolder) -> dict[str, Any]:
 
     run.begin()
     guided = "" if config.guidance is None else f", guidance {config.guidance:g}"
-    recipe = recipe_of(checkpoint) + guided
-    run.write_json(PROVENANCE, {"task": "generate", "recipe": recipe, "seen": checkpoint["seen"]})
+    method, seen = method_of(checkpoint) + guided, ImageSet(checkpoint["seen"])
+    run.write_json(PROVENANCE, provenance_record("generate", method, seen))
     rows: list[Row] = []
     drawn = 0
     with bar("generating", total=config.per_class * len(model.classes)) as progress:
@@ -96,7 +97,9 @@ def _batch(
         file = f"{name}/{number:06}.png"
         if (out / file).resolve().parent.parent != out.resolve():
             raise UserError(f"the checkpoint's class {name} cannot be a folder's name")
-        write_image(out / file, on_background(pixels[index].numpy(), config.background))
+        Origin("generate").write(
+            out / file, on_background(pixels[index].numpy(), config.background)
+        )
         controls = zip(model.controls, samples.controls[index].tolist(), strict=True)
         rows.append(
             {

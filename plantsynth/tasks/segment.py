@@ -7,11 +7,13 @@ from omegaconf import DictConfig
 
 from plantsynth.common.errors import check_choice
 from plantsynth.common.hardware import pick_device
-from plantsynth.common.progress import bar
-from plantsynth.data.images import check_readable, read_rgb, write_image
+from plantsynth.common.progress import bar, say
+from plantsynth.data.images import check_scale
+from plantsynth.data.inventory import images_to_segment
 from plantsynth.data.listing import output_stems
 from plantsynth.data.masks import mask_picture
-from plantsynth.data.pairs import sort_out
+from plantsynth.data.origins import PROVENANCE, Origin, method_of, provenance_record
+from plantsynth.data.provenance import ImageSet
 from plantsynth.inference.roles import SegmenterModel
 from plantsynth.inference.scanning import check_tiling, find_roots
 from plantsynth.runs.checkpoints import read_checkpoint, restore_model
@@ -20,21 +22,25 @@ from plantsynth.runs.folder import RunFolder
 
 def segment(config: DictConfig, run: RunFolder) -> dict[str, Any]:
     check_choice("root_colour", config.root_colour, ("white", "black"))
+    check_scale("scale", config.scale)
     check_tiling(config.tile, config.overlap)
-    device = pick_device(config.trainer.accelerator)
-    segmenter = restore_model(read_checkpoint(config.checkpoint), SegmenterModel, device)
-    root = Path(config.images)
-    images, masks = sort_out(root)
-    files = images or masks
-    targets = [run.path / f"{stem}.png" for stem in output_stems(files, root)]
-    waiting = [(file, out) for file, out in zip(files, targets, strict=True) if not out.exists()]
-    check_readable([file for file, _ in waiting[1:]])  # the first is about to be read anyway
+    checkpoint = read_checkpoint(config.checkpoint)
+    segmenter = restore_model(checkpoint, SegmenterModel, pick_device(config.trainer.accelerator))
+    found = images_to_segment(Path(config.images))
+    say(found.tally())
+    targets = [run.path / f"{stem}.png" for stem in output_stems(found.images, found.root)]
+    levels = found.levels(checkpoint.get("data", {}).get("levels"))
+    seen = ImageSet(checkpoint.get("seen", ())) | found.models_behind()
 
-    for number, (file, target) in enumerate(bar("segmenting", waiting)):
-        pixels = read_rgb(file)
-        if number == 0:
-            run.begin()
+    run.begin()
+    run.write_json("splits.json", {"files": found.record()})
+    run.write_json(PROVENANCE, provenance_record("segment", method_of(checkpoint), seen))
+    for file, target in bar("segmenting", list(zip(found.images, targets, strict=True))):
+        if target.exists():
+            continue
+        pixels = found.read(file, levels)
         labels = find_roots(segmenter, pixels, config.scale, config.tile, config.overlap)
         del pixels
-        write_image(target, mask_picture(labels, config.root_colour))
-    return {"data": {"images": len(files)}}
+        origin = Origin("segment", found.spans(file), seen)
+        origin.write(target, mask_picture(labels, config.root_colour))
+    return {"data": {"images": len(found.images)}}

@@ -12,6 +12,7 @@ from plantsynth.data.plants import Plants
 
 
 def load_synthetic_plants(folder: Path, rows: list[dict[str, str]], real: Plants) -> Plants:
+    """`rows` are those of its manifest."""
     if odd := sorted({row["class"] for row in rows} ^ set(real.classes)):
         raise UserError(f"{folder} and the real data differ in these classes: {', '.join(odd)}")
 
