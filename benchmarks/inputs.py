@@ -49,7 +49,7 @@ def few_plants(folder: str) -> None:
 
 
 def plants(folder: str) -> None:
-    write_seedling_set(Path(folder), 200)
+    write_seedling_set(Path(folder), 360)
 
 
 def _mask(size: int) -> Pixels:

@@ -19,13 +19,14 @@ UNSCORED = {
     "judge": ("~callbacks.recognition", "model.network.pretrained=false"),
     "wacgan_info": (*PLANT_FIGURES, "~callbacks.fid_kid"),
 }
+NO_SCORING = "trainer.limit_val_batches=0", "trainer.limit_test_batches=0"
 BARELY_TRAINED = "model.batch_size=2", "model.critic_steps=1"
 ON_GPU = shutil.which("nvidia-smi") is not None  # whose steps are short, and need more repeats
 
 
 def training(bench: Workbench, experiment: str, steps: int, *words: str) -> list[str]:
     data = bench.input("few_plants" if experiment in ("judge", "wacgan_info") else "roots")
-    budget = f"budget.steps={steps}", "budget.rounds=1"
+    budget = f"budget.steps={steps}", "budget.rounds=1", *NO_SCORING
     return [f"experiment={experiment}", f"data.root={data}", *budget, *UNSCORED[experiment], *words]
 
 
@@ -92,7 +93,7 @@ def segment(bench: Workbench, scan: str = "scan") -> Timing:
 
 def step(bench: Workbench, experiment: str, repeats: int, *generator: str) -> Timing:
     repeats *= 10 if ON_GPU else 1
-    words = training(bench, experiment, repeats + 2, *(f"generator={each}" for each in generator))
+    words = training(bench, experiment, repeats + 1, *(f"generator={each}" for each in generator))
     times, ours = watched(bench, *words)
     plain, _ = bench.call(f"plain_steps.{experiment.removesuffix('_info')}", repeats, *generator)
     note = f"waits for data {times['waiting'] / times['step']:.1%} of the time"
@@ -112,16 +113,17 @@ def judge_scoring(bench: Workbench) -> Timing:
 
 
 def fid_kid(bench: Workbench) -> Timing:
-    """The second of three validations, which has a step's checkpoint in its time too."""
+    """The later of three validations, on a validation part that is large enough for the count."""
     times, ours = watched(
         bench,
         *("experiment=wacgan_info", f"data.root={bench.input('plants')}"),
         *("budget.steps=3", "budget.rounds=3", *BARELY_TRAINED, *PLANT_FIGURES),
+        "data.val_share=0.5",
         *(f"extractor.name={EXTRACTOR}", f"extractor.size={EXTRACTOR_SIZE}"),
         f"callbacks.fid_kid.count={FID_COUNT}",
     )
     plain, _ = bench.call("plain_scoring.fid_kid", EXTRACTOR, EXTRACTOR_SIZE, FID_COUNT)
-    return Timing(times["after_update"], plain["seconds"], ours.peak_memory_gb, plain["flops"])
+    return Timing(times["validation"], plain["seconds"], ours.peak_memory_gb, plain["flops"])
 
 
 def answer(bench: Workbench, exit_code: int, *words: str) -> Timing:

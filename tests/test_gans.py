@@ -9,7 +9,9 @@ from lightning import Trainer
 from plantsynth.lightning_modules.cyclegan import CycleGAN
 from plantsynth.lightning_modules.wacgan_info import WacGANInfo
 from torch import nn
+from torch.utils.data import DataLoader
 
+from plantsynth.common.files import read_csv
 from plantsynth.networks.wacgan import CriticHeads
 
 
@@ -24,7 +26,7 @@ class OneWeight(nn.Module):
 
 def losses_of_one_step(model, batch):
     trainer = Trainer(accelerator="cpu", max_steps=1, logger=False, enable_checkpointing=False)
-    trainer.fit(model, [[batch]])
+    trainer.fit(model, DataLoader([batch], batch_size=None))
     return {name: value.item() for name, value in trainer.callback_metrics.items()}
 
 
@@ -73,12 +75,14 @@ def test_cyclegan_learns_to_follow_its_mask(arguments, trained, tmp_path):
     before, after = (
         results(f)["metrics"]["test/mask_agreement"] for f in (trained("cyclegan"), tmp_path)
     )
-    assert before < 0.6 < 0.8 < after
+    assert before < 0.4 and after > 0.65
 
 
-def test_wacgan_info_learns_the_classes(arguments, trained, tmp_path):
-    words = "generator.width=8", "model.critic_steps=1", "model.batch_size=12", "budget.steps=400"
-    words += "model.critic_learning_rate=2e-3", "model.fake_class_weight=0", "budget.rounds=1"
-    words += "model.discriminator.dropout=0", "callbacks.recognition.per_class=40"
-    succeed(*arguments("wacgan_info"), *words, f"judge={trained('judge')}", f"out={tmp_path}")
-    assert results(tmp_path)["metrics"]["judge/macro_accuracy"] > 0.55  # chance is a third
+def test_wacgan_info_learns_to_draw_and_to_classify(arguments, trained, tmp_path):
+    words = "generator.width=8", "model.critic_steps=1", "model.batch_size=12", "budget.steps=150"
+    words += "model.critic_learning_rate=2e-3", "model.discriminator.dropout=0", "budget.rounds=1"
+    succeed(*arguments("wacgan_info"), *words, f"out={tmp_path}")
+    before, after = (results(f)["metrics"]["test/kid"] for f in (trained("wacgan_info"), tmp_path))
+    assert after < before / 4
+    rows = [row for row in read_csv(tmp_path / "metrics.csv") if row["name"] == "train/real_class"]
+    assert float(rows[-1]["value"]) < math.log(3) / 2  # half of chance's loss

@@ -88,6 +88,7 @@ def test_finished_folders_are_recognised(released):
     lines = [f"{line} out=runs/{name}" for name, line in (TRAININGS | USES).items()]
     for line in (*lines, *OTHERS):  # the last has no out=, and its folder an old kind of name
         assert command(line).status == "already done", line
+    assert "val_share (0 there" in refusal(*f"{lines[0]} {COMMON} data.val_share=0.3".split())
     assert "seed (0 there, 5 here)" in refusal(*f"{lines[0]} {COMMON} seed=5".split())
 
 

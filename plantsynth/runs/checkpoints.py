@@ -44,6 +44,12 @@ class CheckpointFiles(TorchCheckpointIO):
                 torch.save(checkpoint | self.header, file)
             except RuntimeError as error:  # torch hides a full disk behind an error of its own
                 raise error.__context__ or error from None
+            file.flush()
+            if foreign := torch.serialization.get_unsafe_globals_in_checkpoint(file.name):
+                raise UserError(
+                    f"a state_dict holds a {foreign[0]}, so {path} could not be read back; "
+                    "keep to tensors and plain values"
+                )
 
     def load_checkpoint(self, path: Any, *_: Any, **__: Any) -> Checkpoint:
         return read_checkpoint(path)

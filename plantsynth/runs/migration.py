@@ -3,10 +3,7 @@
 Format 1 is plantsynth 0.1.0. Its files are never rewritten: each reader passes them through here.
 """
 
-import copy
 from typing import Any
-
-from plantsynth.runs.inputs import flatten
 
 FORMAT = 2
 Record = dict[str, Any]
@@ -25,12 +22,15 @@ _ROOT_KEYS = {"val_share": 0} | dict.fromkeys(
 )
 _SEEDLING_KEYS = {"val_share": 0} | dict.fromkeys(("labels", "label_column", "classes"))
 ADDED_KEYS: dict[str, Record] = {
+    "callbacks.segmentation.SegmentationScores": {"tolerance": 5},
     "networks.resnet_generator.ResnetGenerator": {"join_norm": False, "atrous_zeros": False},
     "networks.pretrained.Backbone": {"size": None},
     "datamodules.root_textures.RootTextures": _ROOT_KEYS,
     "datamodules.root_tiles.RootTiles": _ROOT_KEYS,
     "datamodules.seedlings.Seedlings": _SEEDLING_KEYS,
 }
+# Those of them whose default now does something else.
+NEW_DEFAULTS = {"join_norm": True, "atrous_zeros": True, "val_share": 0.1}
 REMOVED_KEYS = ("tiles_during_training",)
 BATCH_SIZES = ("batch_size", "frozen_batch_size")  # were those of each device
 
@@ -76,18 +76,20 @@ def migrated_checkpoint(checkpoint: Record) -> Record:
 def continued_config(stored: Record, asked: Record) -> Record:
     """What the command `asked` means in a folder whose format 1 config is `stored`.
 
-    It means what it meant then: a batch for each device, and none of the keys added since.
+    It means what it meant then: a batch for each device, and none of the defaults added since.
     """
-    before, migrated = flatten(stored), flatten(migrated_config(stored))
-    config = copy.deepcopy(asked)
-    for key, value in flatten(asked).items():
-        if key in migrated and (key not in before or before[key] == value):
-            *parents, leaf = key.split(".")
-            node = config
-            for parent in parents:
-                node = node[parent]
-            node[leaf] = migrated[key]
-    return config
+    defaults = NEW_DEFAULTS | {"size": asked.get("data", {}).get("size")}
+
+    def meant(then: Record, migrated: Record, now: Record) -> Record:
+        node = dict(now)
+        for key in now.keys() & migrated.keys():
+            if isinstance(now[key], dict) and isinstance(then.get(key), dict):
+                node[key] = meant(then[key], migrated[key], now[key])
+            elif now[key] == (defaults | then).get(key):
+                node[key] = migrated[key]
+        return node
+
+    return meant(stored, migrated_config(stored), asked)
 
 
 def _migrated_node(node: Any) -> Any:

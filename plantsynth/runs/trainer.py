@@ -53,7 +53,7 @@ def build_trainer(
         options.setdefault("check_val_every_n_epoch", None)  # steps count across short epochs
     for callback in callbacks:
         if isinstance(callback, ModelCheckpoint) and callback.dirpath is None:
-            callback.dirpath = run.last_checkpoint.parent.resolve()
+            callback.dirpath = str(run.last_checkpoint.parent.resolve())
 
     # Never Lightning's SLURM environment: submitit does the requeueing.
     under_torchrun = TorchElasticEnvironment.detect()
