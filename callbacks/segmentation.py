@@ -78,21 +78,28 @@ class SegmentationScores(Scorer[SegmenterModel, list[Region]]):
     def _by_image(self, scoring: Scoring[SegmenterModel, list[Region]]) -> dict[str, float]:
         """Writes each test image's counts, which a verdict needs, and scores their lengths."""
         items = scoring.data.test_items()[: len(scoring.outputs)]  # as limit_test_batches leaves
+        lengths = [each.lengths for each in scoring.outputs]
+        labelled = [
+            region.traced_length / scoring.data.scale if region.traced_length else each.true_length
+            for region, each in zip(scoring.held_out, lengths, strict=False)
+        ]
         rows = [
-            item | dict(zip(PIXELS, matrix.flatten().tolist(), strict=True)) | lengths._asdict()
-            for item, (matrix, lengths) in zip(items, scoring.outputs, strict=True)
+            item
+            | dict(zip(PIXELS, tested.matrix.flatten().tolist(), strict=True))
+            | tested.lengths._asdict()
+            | {"labelled_length": length}
+            for item, tested, length in zip(items, scoring.outputs, labelled, strict=True)
         ]
         scoring.figures.table("test_images", rows)
-        scores = centreline_scores([each.lengths for each in scoring.outputs])
-        true, predicted = (
-            [row[key] for row in rows] for key in ("true_length", "predicted_length")
+        scores, predicted = (
+            centreline_scores(lengths, labelled),
+            [x.predicted_length for x in lengths],
         )
-        chart = length_chart(true, predicted, scores["length_correlation"], scores["length_bias"])
+        chart = length_chart(
+            labelled, predicted, scores["length_correlation"], scores["length_bias"]
+        )
         scoring.figures.picture("lengths", chart)
         self.notes["centreline_tolerance"] = self.tolerance
-        self.notes["tracings"] = any(
-            getattr(region, "traced", False) for region in scoring.held_out
-        )
         return scores
 
 

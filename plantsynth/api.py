@@ -22,15 +22,19 @@ from plantsynth.common.errors import UserError, check_choice, check_count
 from plantsynth.common.hardware import pick_device
 from plantsynth.common.randomness import numpy_rng
 from plantsynth.common.ranks import batches
-from plantsynth.data.depth import levels_of
+from plantsynth.data.depth import Levels, levels_of
 from plantsynth.data.images import Pixels, check_scale, read_extent, read_rgb
 from plantsynth.data.masks import ROOT
 from plantsynth.data.scans import load_masks, load_pictures
 from plantsynth.data.tensors import to_pixels
 from plantsynth.inference import sampling
+from plantsynth.inference.measuring import is_verified
 from plantsynth.inference.rendering import lay_on_soil, transparent_roots
 from plantsynth.inference.roles import RootGeneratorModel, SeedlingGeneratorModel, SegmenterModel
 from plantsynth.inference.scanning import find_roots
+from plantsynth.metrics.centrelines import find_centrelines
+from plantsynth.metrics.traits import TraitMeter
+from plantsynth.plots.overlays import overlay
 from plantsynth.runs.checkpoints import read_checkpoint, restore_model
 from plantsynth.runs.composer import Composer, as_node
 from plantsynth.tasks.expand import pair_maker
@@ -43,6 +47,8 @@ __all__ = [
     "SyntheticRoots",
     "UserError",
     "load_experiment",
+    "measure_roots",
+    "overlay_roots",
 ]
 
 Location = str | PathLike[str]
@@ -78,12 +84,7 @@ class RootGenerator:
         self, mask: NDArray[np.bool_] | Picture, soils: Location | None = None, seed: int = 0
     ) -> Pixels:
         """Roots where `mask` is true: RGBA on a clear background, or RGB on `soils`."""
-        if isinstance(mask, str | PathLike | Image.Image):
-            with _as_file(mask) as file:
-                mask = load_masks(file)[0].labels() == ROOT
-        if not isinstance(mask, np.ndarray) or mask.ndim != 2 or mask.dtype != bool:
-            raise UserError("mask must be a file, a PIL image, or an H×W array of booleans")
-        picture = transparent_roots(self.model, mask.astype(np.uint8), self.paste, seed)
+        picture = transparent_roots(self.model, _as_mask(mask).astype(np.uint8), self.paste, seed)
         if soils is None:
             return picture
         lay_on_soil(picture, load_pictures(Path(soils)), self.paste, numpy_rng(seed))
@@ -96,16 +97,29 @@ class RootSegmenter:
         checkpoint = read_checkpoint(Path(run))
         self.model = restore_model(checkpoint, SegmenterModel, device)
         self._levels = checkpoint.get("data", {}).get("levels")
+        self.is_verified = is_verified(checkpoint)  # scored against real labels in its training
 
     def segment(self, image: Pixels | Picture, scale: float | None = None) -> NDArray[np.bool_]:
         """True where there is root. A file or a PIL image is read as `task=segment` reads it."""
         check_scale("scale", scale)
-        if isinstance(image, str | PathLike | Image.Image):
-            with _as_file(image) as file:
-                image = read_rgb(file, levels=levels_of([read_extent(file)], self._levels))
-        if not isinstance(image, np.ndarray) or image.shape[2:] != (3,) or image.dtype != np.uint8:
-            raise UserError("image must be a file, a PIL image, or an H×W×3 array of RGB bytes")
-        return find_roots(self.model, image, scale).view(bool)
+        return find_roots(self.model, _as_pixels(image, self._levels), scale).view(bool)
+
+
+def measure_roots(
+    mask: NDArray[np.bool_] | Picture,
+    dpi: float | None = None,
+    diameter_ranges: Sequence[float] | None = None,
+) -> dict[str, float]:
+    """The mask's row of traits.csv: in mm with `dpi`, and else in pixels."""
+    return TraitMeter(dpi, diameter_ranges).measure(_as_mask(mask))
+
+
+def overlay_roots(image: Pixels | Picture, mask: NDArray[np.bool_] | Picture) -> Pixels:
+    """The image with the mask and its centrelines drawn over it, as in overlays/."""
+    pixels, roots = _as_pixels(image), _as_mask(mask)
+    if pixels.shape[:2] != roots.shape:
+        raise UserError(f"the image's shape is {pixels.shape[:2]}, but the mask's is {roots.shape}")
+    return overlay(pixels, roots, find_centrelines(roots).points)
 
 
 class SyntheticRoots(Dataset[tuple[Tensor, Tensor]]):
@@ -136,6 +150,24 @@ class SyntheticRoots(Dataset[tuple[Tensor, Tensor]]):
         number = self.epoch * self.count + range(self.count)[index]
         ((image, labels),) = self.maker.pairs([number])
         return torch.tensor(image).permute(2, 0, 1) / 255, torch.tensor(labels).long()
+
+
+def _as_mask(mask: NDArray[np.bool_] | Picture) -> NDArray[np.bool_]:
+    if isinstance(mask, str | PathLike | Image.Image):
+        with _as_file(mask) as file:
+            mask = load_masks(file)[0].labels() == ROOT
+    if not isinstance(mask, np.ndarray) or mask.ndim != 2 or mask.dtype != bool:
+        raise UserError("mask must be a file, a PIL image, or an H×W array of booleans")
+    return mask
+
+
+def _as_pixels(image: Pixels | Picture, trained_levels: Levels | None = None) -> Pixels:
+    if isinstance(image, str | PathLike | Image.Image):
+        with _as_file(image) as file:
+            image = read_rgb(file, levels=levels_of([read_extent(file)], trained_levels))
+    if not isinstance(image, np.ndarray) or image.shape[2:] != (3,) or image.dtype != np.uint8:
+        raise UserError("image must be a file, a PIL image, or an H×W×3 array of RGB bytes")
+    return image
 
 
 @contextmanager

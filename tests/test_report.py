@@ -39,11 +39,14 @@ def test_a_users_own_runs_are_reported_in_plain_words(trained, tmp_path):
     assert "more often than real" in rows["rosette"]["Caution"]
 
 
-def test_the_usefulness_study_pairs_its_runs(roots, tmp_path):
+def test_the_usefulness_study_ends_in_an_interval(roots, soils, tmp_path):
     words = "study=usefulness", "experiment=unet", "preset=tiny", "logger=csv", "data.folds=2"
-    succeed(*words, f"data.root={roots}", "data.train_share=0.5", f"out={tmp_path}")
+    succeed(
+        *words, f"data.root={roots}", f"soils={soils}", "data.train_share=0.5", f"out={tmp_path}"
+    )
     (row,) = read_csv(tmp_path / "report/tables/verdict.csv")
-    assert row["Pairs"] == "2"
+    assert (row["Pairs"], row["Test groups"]) == ("2", "15")
+    assert float(row["95% interval from"]) <= float(row["Difference"])
 
 
 @pytest.fixture

@@ -1,17 +1,21 @@
 """The jobs that a study plans."""
 
+import sys
+
 import pytest
 from helpers import refusal
+from hydra.core.plugins import Plugins
+from hydra.plugins.search_path_plugin import SearchPathPlugin
 from hydra.utils import get_method
 
-from plantsynth.runs.composer import Composer
+from plantsynth.runs.composer import Composer, add_config_dir
 from plantsynth.studies.plan import Plan
 
 ROOTS = "study=roots", "data.root=roots", "soils=soils", "study.parts=[recipe]"
 
 
-def planned(*words, config_dir=None):
-    composer = Composer(config_dir)
+def planned(*words):
+    composer = Composer()
     plan = Plan(composer, composer.job([*words, "out=out"]))
     get_method(plan.study["_target_"])(plan)
     return {str(job.out.relative_to("out")): job.config for jobs in plan.stages for job in jobs}
@@ -24,9 +28,19 @@ def test_the_folds_follow_the_data(roots):
     assert "study.folds=4" in refusal(*words, "study.folds=[4]")
 
 
-def test_keys_reach_the_jobs_that_can_take_them(tmp_path):
-    (tmp_path / "preset").mkdir()
-    (tmp_path / "preset/mine.yaml").write_text(
+@pytest.fixture
+def config_dir(tmp_path, monkeypatch):
+    """As --config-dir gives it, for one test."""
+    plugins = Plugins.instance().plugin_type_to_subclass_list
+    monkeypatch.setitem(plugins, SearchPathPlugin, list(plugins[SearchPathPlugin]))
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    add_config_dir(tmp_path)
+    return tmp_path
+
+
+def test_keys_reach_the_jobs_that_can_take_them(config_dir):
+    (config_dir / "preset").mkdir()
+    (config_dir / "preset/mine.yaml").write_text(
         "# @package _global_\ndefaults: [tiny]\ntrainer: {max_time: '00:01:00:00'}\n"
     )
     timer = (
@@ -34,7 +48,7 @@ def test_keys_reach_the_jobs_that_can_take_them(tmp_path):
         "+callbacks.timer.verbose=0",
     )
     keys = "trainer.gradient_clip_val=2", "logger.project=p", "callbacks.fid_kid.count=9"
-    jobs = planned(*ROOTS, "study.folds=[0]", "preset=mine", *timer, *keys, config_dir=tmp_path)
+    jobs = planned(*ROOTS, "study.folds=[0]", "preset=mine", *timer, *keys)
     generator, segmenter = jobs["root_paired/fold0"], jobs["unet/Wn-fold0"]
     for job in (generator, segmenter):
         assert (job["trainer"]["gradient_clip_val"], job["logger"]["project"]) == (2, "p")
@@ -54,9 +68,9 @@ def test_a_classifiers_pairs_train_on_their_generators_images():
     assert real["data"]["per_class"] == 5 and len(jobs) == 2 * 4 + 1
 
 
-def test_data_made_for_one_fold_is_tried_with_five_seeds():
+def test_data_made_for_one_fold_is_tried_with_five_seeds(roots):
     jobs = planned(
-        "study=usefulness", "experiment=unet", "data.root=r", "data.synthetic=t", "fold=2"
+        "study=usefulness", "experiment=unet", f"data.root={roots}", "data.synthetic=t", "fold=2"
     )
     arms = {
         (job["fold"], job["seed"], job["data"]["synthetic"])
@@ -84,6 +98,11 @@ def test_a_study_that_cannot_give_a_verdict_is_refused(roots, tmp_path, words, m
     assert message in refusal(
         "study=usefulness", f"data.root={roots}", *words.split(), f"out={tmp_path}"
     )
+
+
+def test_a_verdict_needs_labels(soils, tmp_path):
+    words = "study=usefulness", "experiment=unet", "study.folds=0", f"data.root={soils}"
+    assert "needs labelled images" in refusal(*words, f"out={tmp_path}")
 
 
 def test_the_demo_overwrites_nothing(tmp_path):

@@ -84,6 +84,18 @@ def find_roots(
     overlap: int = SEGMENT_OVERLAP,
 ) -> Pixels:
     """Labels at the image's size. It is segmented at `scale`, by default that of the training."""
+    probability = root_probabilities(segmenter, pixels, scale, tile, overlap)
+    return np.greater(probability, 127, out=probability)
+
+
+def root_probabilities(
+    segmenter: SegmenterModel,
+    pixels: Pixels,
+    scale: float | None = None,
+    tile: int = SEGMENT_TILE,
+    overlap: int = SEGMENT_OVERLAP,
+) -> Pixels:
+    """From 0 to 255, at the image's size."""
     check_tiling(tile, overlap)
     device = segmenter.device
     scaled = resize(pixels, *scaled_shape(pixels, scale or segmenter.scale))
@@ -105,8 +117,7 @@ def find_roots(
     probability = np.empty(scaled.shape[:2], np.uint8)
     for rows, strip in strips:
         probability[rows] = strip
-    probability = resize(probability, *pixels.shape[:2])
-    return np.greater(probability, 127, out=probability)
+    return resize(probability, *pixels.shape[:2])
 
 
 def _even_tile(shape: Sequence[int], largest: int, overlap: int) -> int:

@@ -42,17 +42,23 @@ def match_centrelines(
     return Lengths(true.length, found.length, guess.length, correct.length)
 
 
-def centreline_scores(images: Sequence[Lengths]) -> dict[str, float]:
-    """F1 and bias are of the summed lengths. A score is NaN where it is not defined."""
+def centreline_scores(
+    images: Sequence[Lengths], labelled: Sequence[float] | None = None
+) -> dict[str, float]:
+    """F1 and bias are of the summed lengths. A score is NaN where it is not defined.
+
+    `labelled` are the lengths to compare with, if not those of the true centrelines. A tracing
+    follows each root of a bundle, where a mask has one centreline.
+    """
     lengths = np.array(images, float).reshape(-1, len(Lengths._fields))
     true, found, predicted, correct = lengths.sum(0)
     recall, precision = found / true if true else math.nan, correct / max(predicted, 1e-9)
-    each = lengths[:, [0, 2]].T
+    each = np.stack([lengths[:, 0] if labelled is None else labelled, lengths[:, 2]])
     can_correlate = len(lengths) > 2 and each.std(1).all()
     return {
         "centreline_f1": float(2 * precision * recall / max(precision + recall, 1e-9)),
         "centreline_precision": float(precision),
         "centreline_recall": float(recall),
         "length_correlation": float(np.corrcoef(each)[0, 1]) if can_correlate else math.nan,
-        "length_bias": float(predicted / true - 1) if true else math.nan,
+        "length_bias": float(predicted / each[0].sum() - 1) if each[0].any() else math.nan,
     }

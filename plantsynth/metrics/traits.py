@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import SupportsFloat
 
 import numpy as np
 
@@ -33,6 +34,9 @@ class TraitMeter:
             raise UserError(f"diameter_ranges={limits} must be rising diameters, as in [0.5,1,2]")
         self.limits = list(limits)
 
+    def length(self, pixels: float) -> dict[str, float]:
+        return {f"Total.Root.Length.{self.unit}": self.pixel * pixels}
+
     def measure(self, mask: Mask, centrelines: Centrelines | None = None) -> dict[str, float]:
         """Surface and volume take each root for a cylinder. With no roots, diameters are NaN."""
         found = find_centrelines(mask) if centrelines is None else centrelines
@@ -44,8 +48,8 @@ class TraitMeter:
             median = np.quantile(diameters, 0.5, weights=lengths, method="inverted_cdf")
         ranges = np.searchsorted(self.limits, diameters, side="right")
         in_ranges = np.bincount(ranges, lengths, len(self.limits) + 1)
-        sizes = {
-            f"Total.Root.Length.{unit}": lengths.sum(),
+        sizes: dict[str, SupportsFloat] = {
+            **self.length(found.length),
             f"Network.Area.{unit}2": np.count_nonzero(mask) * pixel**2,
             f"Average.Diameter.{unit}": mean,
             f"Median.Diameter.{unit}": median,

@@ -36,7 +36,7 @@ def yardstick(run: Run) -> Yardstick | None:
         return Yardstick("judge/macro_accuracy", "macro accuracy", MACRO_ACCURACY)
     if run.role != "root segmenter":
         return None
-    if run.notes.get("tracings"):  # they have no width, on which Dice depends
+    if run.results["data"].get("tracings"):  # they have no width, on which Dice depends
         return Yardstick("centreline_f1", "centreline F1", CENTRELINE_F1, Lengths._fields)
     return Yardstick("root_dice", "root Dice", DICE, PIXELS)
 

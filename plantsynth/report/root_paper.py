@@ -116,7 +116,7 @@ def _segmentation(runs: Sequence[Run]) -> Iterator[Table]:
     theirs = {HELD_OUT: published.REAL_TEST, SYNTHETIC: published.SYNTHETIC_TEST}
     rows = []
     for test_set, variant, row in roots.segmenter_rows(runs, roots.ROOT_SCORES | SEGMENTATION, 2):
-        values = theirs.get(test_set, {}).get(variant.name, ())
+        values = theirs.get(test_set, {}).get(variant.runs[0].training["labels"].get("arm"), ())
         for heading, value in zip(SEGMENTATION, values, strict=False):
             row[f"Published {heading}"] = Measure(value, digits=2)
         rows.append({"Weights" if name == "Segmenter" else name: row[name] for name in row})

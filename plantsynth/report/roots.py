@@ -121,7 +121,7 @@ def segmenter_rows(
             row: Row = {"Tested on": test_set, "Segmenter": variant.name, "Runs": len(variant.runs)}
             row |= {name: summarised(variant.scores(k), 100, digits) for name, k in scores.items()}
             row["Length correlation (r)"] = summarised(variant.scores("length_correlation"), 1, 3)
-            if variant.runs[0].notes.get("tracings"):
+            if variant.runs[0].results["data"].get("tracings"):
                 row["Caution"] = "Tracings have no width: read centreline F1, not Dice or IoU"
             yield test_set, variant, row
 

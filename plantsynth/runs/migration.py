@@ -25,6 +25,7 @@ ADDED_KEYS: dict[str, Record] = {
     "callbacks.segmentation.SegmentationScores": {"tolerance": 5},
     "networks.resnet_generator.ResnetGenerator": {"join_norm": False, "atrous_zeros": False},
     "networks.pretrained.Backbone": {"size": None},
+    "callbacks.segmentation.SegmentationScores": {"tolerance": 5},
     "datamodules.root_textures.RootTextures": _ROOT_KEYS,
     "datamodules.root_tiles.RootTiles": _ROOT_KEYS,
     "datamodules.seedlings.Seedlings": _SEEDLING_KEYS,

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from plantsynth.common.errors import UserError
-from plantsynth.common.files import file_digest
 from plantsynth.data.inventory import sort_out
+from plantsynth.data.provenance import ImageSet
 from plantsynth.studies.plan import Plan
 
 PARTS = ("ablation", "weights", "separation", "shadows", "augmentation", "recipe")
@@ -51,7 +51,7 @@ class RootStudy:
         self.plan = plan
         self.root, self.soils = Path(plan.config["data"]["root"]), Path(plan.config["soils"])
         self.test = Path(plan.config["test"]) if plan.config["test"] else None
-        if self.test and _digests(self.test) & (_digests(self.soils) | _digests(self.root)):
+        if self.test and _images(self.soils, self.root).touches(_images(self.test), places=False):
             raise UserError("test= shares images with soils= or data.root=; it must be new to both")
 
     def cyclegan(self, generator: str, fold: int) -> Path:
@@ -111,5 +111,6 @@ class RootStudy:
                 self.plan.add(f"{test}/{name}", "evaluate", {"checkpoint": run} | data)
 
 
-def _digests(folder: Path) -> set[str]:
-    return {file_digest(image) for image in sort_out(folder).images}
+def _images(*folders: Path) -> ImageSet:
+    found = map(sort_out, folders)
+    return ImageSet(span for each in found for image in each.images for span in each.spans(image))

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from plantsynth.common.errors import UserError, check_choice, check_count
+from plantsynth.data.inventory import sort_out
 from plantsynth.runs.inputs import flatten
 from plantsynth.runs.overrides import key_of
 from plantsynth.studies.plan import Plan
@@ -35,6 +36,8 @@ def plan_usefulness(plan: Plan) -> None:
     for fold in folds:
         for seed in range(plan.config["seed"], plan.config["seed"] + count):
             study.pair(fold, seed)
+    if not study.is_seedlings:
+        study.check_has_masks()
 
 
 class UsefulnessStudy:
@@ -46,6 +49,8 @@ class UsefulnessStudy:
 
     def __init__(self, plan: Plan) -> None:
         self.plan, self.data = plan, plan.config["data"]
+        root = self.data["root"]
+        self.roots = [Path(each) for each in (root if isinstance(root, list) else [root])]
         self.is_seedlings = "split" in plan.config
         self.fold_key = "split" if self.is_seedlings else "fold"
         named, self.generator = plan.config["labels"]["experiment"], plan.study["generator"]
@@ -66,6 +71,15 @@ class UsefulnessStudy:
             self._refuse("soils", "no roots are laid on soil for this experiment")
         if self.generator:
             check_choice("study.generator", self.generator, plan.experiments)
+
+    def check_has_masks(self) -> None:
+        """Or else hours of training would end in nothing to score."""
+        keys = self.data["images"], self.data["masks"]
+        if not any(sort_out(root, *keys).mask_of for root in self.roots):
+            raise UserError(
+                f"a verdict needs labelled images, and none were found in {self.data['root']}; "
+                "task=suggest picks crops to label"
+            )
 
     def _refuse(self, key: str, reason: str) -> None:
         if flatten(self.plan.config)[key]:
@@ -94,7 +108,8 @@ class UsefulnessStudy:
 
     def pair(self, fold: int | str, seed: int) -> None:
         name = f"{self.fold_key}{fold}-seed{seed}"
-        shared = {"data.root": _as_paths(self.data["root"]), self.fold_key: fold, "seed": seed}
+        root = self.roots if len(self.roots) > 1 else self.roots[0]
+        shared = {"data.root": root, self.fold_key: fold, "seed": seed}
         known = self.plan.defaults_of(self.learner)
         arms = {
             "real": {key: value for key, value in REAL_ONLY.items() if key in known},
@@ -115,10 +130,5 @@ class UsefulnessStudy:
         if self.is_seedlings:
             source = {"checkpoint": generator, "per_class": self.plan.study["samples_per_class"]}
             return {"data.synthetic": self.plan.add(f"samples/{name}", "generate", source)}
-        soils = _as_paths(self.plan.config["soils"] or self.data["root"])
-        first = soils[0] if isinstance(soils, list) else soils
-        return {"data.fresh.soils": first, "data.fresh.checkpoint": generator}
-
-
-def _as_paths(value: str | list[str]) -> Path | list[Path]:
-    return [Path(each) for each in value] if isinstance(value, list) else Path(value)
+        soils = Path(self.plan.config["soils"] or self.roots[0])
+        return {"data.fresh.soils": soils, "data.fresh.checkpoint": generator}
