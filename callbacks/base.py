@@ -100,5 +100,8 @@ class Scorer(Callback, ABC, Generic[Scored, Part]):
             scores = {f"val/{name.removeprefix('val/')}": value for name, value in scores.items()}
         module.log_dict(scores, sync_dist=True)
 
-    on_test_batch_end = on_validation_batch_end
-    on_test_epoch_end = on_validation_epoch_end
+    def on_test_batch_end(self, *arguments: Any) -> None:
+        self.on_validation_batch_end(*arguments)
+
+    def on_test_epoch_end(self, trainer: Trainer, module: Any) -> None:
+        self.on_validation_epoch_end(trainer, module)

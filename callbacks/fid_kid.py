@@ -72,7 +72,8 @@ class FidKid(Scorer[Scored, Part]):
             return {}
         extract = partial(self._extract, count=count, device=scoring.model.device)
         if scoring.prefix not in self.known:
-            real, scores = extract(held_out), {}
+            real = extract(held_out)
+            scores: dict[str, float] = {}
             for name, images in references.items():
                 scores |= _distances(real, extract(images), f"_{name}")
             self.known[scoring.prefix] = real, scores

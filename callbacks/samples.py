@@ -27,7 +27,11 @@ class SampleScorer(Scorer[SeedlingGeneratorModel, Plants], ABC):
     def on_validation_start(self, *_: Any) -> None:
         _kept_batch.cache_clear()
 
-    on_validation_end = on_test_start = on_test_end = on_validation_start
+    def on_test_start(self, *_: Any) -> None:
+        _kept_batch.cache_clear()
+
+    def teardown(self, *_: Any, **__: Any) -> None:
+        _kept_batch.cache_clear()
 
 
 def scored_samples(model: SeedlingGeneratorModel, rows: slice) -> Tensor:

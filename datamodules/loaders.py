@@ -41,13 +41,14 @@ class EpochLoader:
     ) -> None:
         self.samples, self.batch_size, self.epoch_size = samples, batch_size, epoch_size
         self.workers, self.trainer = workers, trainer
+        self.repeats = bool(trainer.overfit_batches)  # type: ignore[attr-defined]
         self.stream: Generator[Batch] | None = None
 
     def __len__(self) -> int:
         return max(1, math.ceil(self.epoch_size / self.batch_size))
 
     def __iter__(self) -> Iterator[Batch]:
-        if self.stream is None or self.trainer.overfit_batches:
+        if self.stream is None or self.repeats:
             self.stream = self._stream()
         for _ in count():  # Lightning ends the epoch, also one that it resumed halfway
             yield next(self.stream)
@@ -60,7 +61,7 @@ class EpochLoader:
 
     def _stream(self) -> Generator[Batch]:
         trainer = self.trainer
-        done = 0 if trainer.overfit_batches else trainer.fit_loop.total_batch_idx + 1
+        done = 0 if self.repeats else trainer.fit_loop.total_batch_idx + 1
         share = self.batch_size // trainer.world_size
         yield from DataLoader(
             _Batches(self.samples, share),

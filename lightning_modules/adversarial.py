@@ -46,7 +46,7 @@ class AdversarialModule(TrainingModule):
         """Logs the losses and steps the schedulers. Returns the generator's loss."""
         self.log_losses(loss=loss, **others)
         for config in self.trainer.lr_scheduler_configs:
-            config.scheduler.step()
+            self.lr_scheduler_step(config.scheduler, None)
         return loss.detach()
 
 

@@ -1,6 +1,8 @@
 """The base of every LightningModule here."""
 
+from collections import defaultdict, deque
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -31,6 +33,7 @@ class TrainingModule(Model):
         check_count("model.batch_size", batch_size)
         self.save_hyperparameters(logger=False)  # the subclasses' arguments too
         self.batch_size = batch_size
+        self.unlogged: dict[str, deque[Tensor]] = defaultdict(partial(deque, maxlen=1000))
 
     @property
     def images_per_step(self) -> int:
@@ -77,7 +80,12 @@ class TrainingModule(Model):
             self.check(self.trainer.world_size)
 
     def log_losses(self, **losses: Tensor) -> None:
-        self.log_dict({f"train/{name}": value.detach() for name, value in losses.items()})
+        """Each is logged as `train/NAME`, as its mean since the last time.
+
+        `self.log` takes half a millisecond for each name, so it is not called at every step.
+        """
+        for name, value in losses.items():
+            self.unlogged[name].append(value.detach())
 
     def on_train_start(self) -> None:
         # A resumed optimiser has the rate of its last budget.
@@ -86,12 +94,16 @@ class TrainingModule(Model):
                 for group in config.scheduler.optimizer.param_groups:
                     group["lr"] = group["initial_lr"] * self.rate_factor(self.progress)
 
-    def on_train_batch_start(self, batch: Batch, batch_idx: int) -> None:
-        self.log("train/learning_rate", self.trainer.optimizers[0].param_groups[0]["lr"])
-
     def on_train_batch_end(self, *_: Any) -> None:
-        self.step = self.global_step
-        self.log("step", float(self.step))  # the loggers' axis: updates made so far
+        self.step, trainer = self.global_step, self.trainer
+        if trainer._logger_connector.should_update_logs or self.step == 1:
+            means = {
+                name: torch.stack([*each]).float().mean() for name, each in self.unlogged.items()
+            }
+            self.unlogged.clear()
+            self.log_dict({f"train/{name}": mean for name, mean in means.items()})
+            self.log("train/learning_rate", trainer.optimizers[0].param_groups[0]["lr"])
+            self.log("step", float(self.step))  # the loggers' axis: the updates made so far
 
     def validation_step(self, batch: Batch, batch_idx: int) -> Any:
         """A generator has nothing to say of a real batch. Callbacks score its samples."""

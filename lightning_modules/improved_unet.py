@@ -93,7 +93,6 @@ class UNetSegmenter(SegmenterModel, TrainingModule):
             say("model.network has no `encoder` to freeze, so all of it trains from the start")
 
     def on_train_batch_start(self, batch: Batch, batch_idx: int) -> None:
-        super().on_train_batch_start(batch, batch_idx)
         if self.encoder_frozen != self.is_frozen:
             self.encoder_frozen = self.is_frozen
             self.encoder.requires_grad_(not self.encoder_frozen)
@@ -126,7 +125,7 @@ class UNetSegmenter(SegmenterModel, TrainingModule):
         self.log("val/loss", loss, batch_size=len(logits), sync_dist=True)
         return (logits[:, ROOT] > logits[:, SOIL]).byte()
 
-    def test_step(self, batch: dict[str, Pixels], batch_idx: int) -> Pixels:
+    def test_step(self, batch: dict[str, Pixels], batch_idx: int) -> Any:
         """Returns the predicted labels of a whole image, which the DataModule has scaled."""
         return find_roots(self, batch["pixels"], scale=1)
 

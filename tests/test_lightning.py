@@ -171,7 +171,8 @@ def test_a_resume_is_exact_anywhere_in_an_epoch(arguments, step, home, tmp_path)
         file.write("1,train/loss,")
     succeed(*words)
     assert same_weights(checkpoint(whole)["state_dict"], checkpoint(tmp_path / "out")["state_dict"])
-    assert logged(tmp_path / "out", "train/loss")[8] == logged(whole, "train/loss")[8]
+    assert logged(tmp_path / "out", "val/loss")[8] == logged(whole, "val/loss")[8]
+    assert list(logged(tmp_path / "out", "train/loss")) == [8]
 
 
 def test_spawned_loader_workers(arguments, trained, tmp_path):

@@ -1,6 +1,7 @@
 """The manual's commands, the layering that it describes, and the installed package."""
 
 import ast
+import graphlib
 import os
 import re
 import shlex
@@ -10,8 +11,10 @@ import sys
 import zipfile
 
 import numpy as np
-import pytest
 from helpers import CHECKOUT, refusal, results, shell, succeed
+
+from plantsynth.common.files import write_text
+from plantsynth.runs.folder import read_config
 
 
 def blocks(page, language):
@@ -31,26 +34,29 @@ def test_the_manuals_commands(roots, other_roots, soils, plants, tmp_path, monke
         succeed(*shlex.split(line)[1:], "preset=tiny", "logger=csv", "trainer.accelerator=cpu")
 
     names = {"mask": np.eye(80, dtype=bool)}
-    exec(blocks("docs/reference.md", "python")[0], names)
+    for block in blocks("docs/reference.md", "python"):
+        exec(block, names)
+    assert names["model"].step == names["trainer"].global_step > 0
     assert names["plants"].shape == (8, 32, 32, 3)
     assert names["found"].shape == (80, 80)
 
 
-def test_a_users_own_network(arguments, other_roots, tmp_path):
-    (tmp_path / "mine/experiment").mkdir(parents=True)
-    (tmp_path / "mine/experiment/my_unet.yaml").write_text(
-        blocks("docs/architecture.md", "yaml")[0]
-    )
+def test_a_users_own_network_and_preset(arguments, other_roots, tmp_path):
+    files = "preset/big.yaml", "experiment/my_unet.yaml"
+    for name, text in zip(files, blocks("docs/architecture.md", "yaml"), strict=True):
+        write_text(tmp_path / "mine" / name, text)
     (tmp_path / "mine/my_networks.py").write_text(
         "from torch import nn\n"
         "class Shallow(nn.Sequential):\n"
         "    def __init__(self, **_): super().__init__(nn.Conv2d(3, 2, 1))\n"
     )
     words = "--config-dir", tmp_path / "mine", "-m", "experiment=my_unet", *arguments("unet")[1:]
-    done = shell(*words, f"out={tmp_path / 'sweep'}")
+    done = shell(*words, "preset=big", "budget.steps=2", f"out={tmp_path / 'sweep'}")
     assert done.returncode == 0, done.stderr
     (run,) = (tmp_path / "sweep").glob("my_unet*")
     assert results(run)["parameters"] == {"segmenter": 8}
+    model = read_config(run)["model"]
+    assert (model["batch_size"], model["optimizer"]) == (16, "muon")  # its own, and preset=cpu's
     segment = (
         "task=segment",
         f"checkpoint={run}",
@@ -60,29 +66,29 @@ def test_a_users_own_network(arguments, other_roots, tmp_path):
     assert "set PLANTSYNTH_TRUST=my_networks" in refusal(*segment)
 
 
-PLUGINS = ("plantsynth.lightning_modules", "plantsynth.datamodules", "plantsynth.callbacks")
-FRAMEWORKS = ("lightning", "hydra", "omegaconf", "plantsynth.runs")
+PLUGINS = {"lightning_modules", "datamodules", "callbacks"}
+PLAIN = "common", "data", "synthesis", "networks", "metrics", "plots"
 
 
-@pytest.mark.parametrize(
-    ("folder", "forbidden"),
-    [
-        *(
-            (name, PLUGINS)
-            for name in ("plantsynth", "lightning_modules", "datamodules", "callbacks")
-        ),
-        *(
-            (f"plantsynth/{name}", FRAMEWORKS)
-            for name in ("networks", "data", "synthesis", "plots", "metrics")
-        ),
-    ],
-)
-def test_layers(folder, forbidden):
-    for file in (CHECKOUT / folder).rglob("*.py"):
-        for node in ast.walk(ast.parse(file.read_text())):
-            names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
-            names += [node.module] if isinstance(node, ast.ImportFrom) else []
-            assert not any(name.startswith(forbidden) for name in names), file
+def imports():
+    """For each folder, the other folders of plantsynth and the libraries that it imports."""
+    found = {}
+    for folder in (*map(CHECKOUT.joinpath, PLUGINS), *(CHECKOUT / "plantsynth").iterdir()):
+        nodes = [n for file in folder.glob("*.py") for n in ast.walk(ast.parse(file.read_text()))]
+        names = [alias.name for n in nodes if isinstance(n, ast.Import) for alias in n.names]
+        names += [n.module for n in nodes if isinstance(n, ast.ImportFrom) and not n.level]
+        found[folder.name] = {name.removeprefix("plantsynth.").split(".")[0] for name in names} - {
+            folder.name
+        }
+    return found
+
+
+def test_layers():
+    found = imports()
+    graphlib.TopologicalSorter(found).prepare()  # raises if folders import in a circle
+    assert not PLUGINS & set().union(*found.values())
+    for folder in PLAIN:
+        assert not found[folder] & {"lightning", "hydra", "omegaconf", "runs", "inference"}, folder
 
 
 def test_the_wheel_holds_everything_under_one_name_and_runs(arguments, tmp_path):

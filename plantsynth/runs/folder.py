@@ -50,7 +50,7 @@ class RunFolder:
         self.writes = is_first_rank()
         self.on_exit = ExitStack()  # closed once the results are on disk, or the job has failed
         check_outside_inputs(config)
-        self.config = {"format": FORMAT} | config | {"inputs": input_digests(config)}
+        self.config: dict[str, Any] = {"format": FORMAT, **config, "inputs": input_digests(config)}
         self.is_format_1 = False
 
     @contextmanager

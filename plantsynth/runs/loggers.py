@@ -69,7 +69,7 @@ def open_loggers(run: RunFolder, step: int) -> list[Logger]:
     metrics_file = MetricsFile(run.path / "metrics.csv", step)
     if not options:
         return [metrics_file]
-    kind = get_class(options.pop("_target_"))
+    kind: Any = get_class(options.pop("_target_"))
     if "save_dir" in options:
         options["save_dir"] = options["save_dir"] or str(run.path)
     try:
@@ -98,7 +98,8 @@ def _wandb(kind: type[WandbLogger], options: dict[str, Any], run: RunFolder) -> 
     options = defaults | {key: value for key, value in options.items() if value is not None}
 
     def start(mode: str) -> WandbLogger:
-        logger = kind(**options | {"mode": mode, "offline": False})
+        options.update(mode=mode, offline=False)
+        logger = kind(**options)
         if "anonymous" not in options:  # Lightning passes None, which W&B warns of
             del logger._wandb_init["anonymous"]
         if mode == "online":

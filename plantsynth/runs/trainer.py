@@ -57,7 +57,10 @@ def build_trainer(
 
     # Never Lightning's SLURM environment: submitit does the requeueing.
     under_torchrun = TorchElasticEnvironment.detect()
-    plugins = [TorchElasticEnvironment() if under_torchrun else LightningEnvironment(), io]
+    plugins: list[Any] = [
+        TorchElasticEnvironment() if under_torchrun else LightningEnvironment(),
+        io,
+    ]
     given = options.pop("plugins", None) or []
     plugins += given if isinstance(given, list) else [given]
     _quieten()

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import torch
 from lightning import Callback, Trainer
-from lightning.pytorch.utilities.exceptions import MisconfigurationException
+from lightning.fabric.utilities.exceptions import MisconfigurationException
 from omegaconf import DictConfig, OmegaConf
 
 from plantsynth.common import hardware
