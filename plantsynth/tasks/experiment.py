@@ -18,6 +18,7 @@ from plantsynth.common.randomness import derive_seed
 from plantsynth.data.provenance import ImageSet
 from plantsynth.networks.layers import count_parameters
 from plantsynth.runs.checkpoints import (
+    Checkpoint,
     build_model,
     instantiated,
     read_checkpoint,
@@ -47,15 +48,15 @@ class Experiment:
     callbacks: list[Callback]
 
     @classmethod
-    def new(cls, node: DictConfig, download: bool) -> Self:
-        """With `download`, pretrained networks get their weights, and `init`'s are loaded."""
+    def new(cls, node: DictConfig, download: bool, resumed: Checkpoint | None = None) -> Self:
+        """With `download`, pretrained networks get their weights, unless `init` has them."""
         config: Any = OmegaConf.to_container(node, resolve=True)
         start = read_checkpoint(config["init"]) if config["init"] else None
-        data = instantiated(config["data"])
-        if start:
-            data.inherited = ImageSet(start.get("seen", []))
-        data.prepare_data()
-        data.setup("fit")
+        inherited = ImageSet(start.get("seen", []) if start else [])
+        data = _set_up(config["data"], inherited)
+        if resumed and (seen := ImageSet(resumed["seen"])).touches(data.held_out()):
+            # Format 1 split some data less strictly. Its model is tested on what it never saw.
+            data = _set_up(config["data"], inherited, trained_on=seen)
         torch.manual_seed(derive_seed("weights", config["seed"]))
         arguments = (
             config["model"] if download and not start else without_downloads(config["model"])
@@ -115,7 +116,15 @@ def lightning_refusals() -> Iterator[None]:
         raise UserError(f"Lightning refuses this: {' '.join(str(error).split())}") from error
 
 
-def _take_weights(model: Any, start: dict[str, Any]) -> None:
+def _set_up(config: dict[str, Any], inherited: ImageSet, trained_on: ImageSet | None = None) -> Any:
+    data = instantiated(config)
+    data.inherited, data.trained_on = inherited, trained_on
+    data.prepare_data()
+    data.setup("fit")
+    return data
+
+
+def _take_weights(model: Any, start: Checkpoint) -> None:
     theirs, ours = start["state_dict"], model.state_dict()
     shapes = [{name: tensor.shape for name, tensor in each.items()} for each in (theirs, ours)]
     if odd := sorted({name for name, _ in shapes[0].items() ^ shapes[1].items()}):

@@ -22,8 +22,10 @@ from plantsynth.tasks.experiment import Experiment, callbacks_of, lightning_refu
 def train(config: DictConfig, run: RunFolder) -> dict[str, Any]:
     check_trainer_keys(run.config["trainer"])
     resumed = run.last_checkpoint if run.last_checkpoint.exists() else None
-    step = read_checkpoint(resumed)["step"] if resumed else 0
-    experiment = Experiment.new(config, download=not resumed)
+    earlier = read_checkpoint(resumed) if resumed else None
+    step = earlier["step"] if earlier else 0
+    experiment = Experiment.new(config, download=not resumed, resumed=earlier)
+    del earlier  # it maps a file that the training will replace
     model, data, splits = experiment.model, experiment.data, experiment.data.splits()
     header = {
         "config": run.config,
