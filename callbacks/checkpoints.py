@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 from lightning import LightningModule, Trainer
-from lightning.pytorch.callbacks import Checkpoint
+from lightning.pytorch.callbacks import Checkpoint, ModelCheckpoint
 from torch import Tensor
 
 from plantsynth.common.errors import Interrupted, UserError, check_range
@@ -44,6 +44,17 @@ class RunCheckpoints(Checkpoint):
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self.loss_sum, self.batches = state_dict["sum"], state_dict["steps"]
         self.best_loss, self.has_ended = state_dict["best"], state_dict["ended"]
+
+    def setup(self, trainer: Trainer, module: LightningModule, stage: str) -> None:
+        """A `ModelCheckpoint` shares the folder. It may take over `best.ckpt`, but not the last."""
+        self.folder = Path(trainer.default_root_dir, "checkpoints").resolve()
+        self.writes_best = True
+        for other in trainer.checkpoint_callbacks:
+            if isinstance(other, ModelCheckpoint):
+                other.dirpath = other.dirpath or str(self.folder)
+                if Path(other.dirpath).resolve() == self.folder:
+                    other.CHECKPOINT_NAME_LAST = "last-monitored"
+                    self.writes_best &= other.filename != "best"
 
     def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
         trainer.should_stop |= self.has_ended  # it stopped early, and only its scoring is left
@@ -94,7 +105,7 @@ class RunCheckpoints(Checkpoint):
     def _end_round(self, trainer: Trainer) -> None:
         loss = self._mean_loss(trainer)
         self.loss_sum, self.batches = 0.0, 0
-        if loss < self.best_loss:
+        if loss < self.best_loss and self.writes_best:
             self.best_loss = loss
             self._save(trainer, "best.ckpt", weights_only=True)
         self._save_last(trainer)
@@ -109,7 +120,7 @@ class RunCheckpoints(Checkpoint):
         weights = trainer.lightning_module.state_dict().values()
         if not torch.stack([tensor.isfinite().all() for tensor in weights]).all():
             raise _diverged(trainer, "a weight")
-        path = str(Path(trainer.default_root_dir, "checkpoints", name))
+        path = str(self.folder / name)
         trainer.save_checkpoint(path, weights_only=weights_only)
         return path
 

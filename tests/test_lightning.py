@@ -79,15 +79,17 @@ def test_early_stopping_and_a_monitored_checkpoint(arguments, other_roots, tmp_p
     out = tmp_path / "run"
     words = [*arguments("unet"), "budget.steps=40", "trainer.val_check_interval=3", f"out={out}"]
     words += [callback(f"{STOCK}EarlyStopping", monitor="val/loss", patience=2, min_delta=9.0)]
-    words += [callback(f"{STOCK}ModelCheckpoint", monitor="val/loss", filename="chosen")]
+    words += [
+        callback(f"{STOCK}ModelCheckpoint", monitor="val/loss", filename="best", save_last=True)
+    ]
     succeed(*words, callback(f"{STOCK}LearningRateMonitor"), "trainer.log_every_n_steps=2")
     losses = logged(out, "val/loss")
     assert list(losses) == [3, 6, 9] and checkpoint(out)["step"] == 9
-    assert checkpoint(out, "chosen")["step"] == min(losses, key=losses.get)
+    assert checkpoint(out, "best")["step"] == min(losses, key=losses.get)
     rates = list(logged(out, "lr-Adam").values())
     assert len(rates) > 3 and rates == sorted(set(rates), reverse=True)
 
-    scored = "task=evaluate", f"checkpoint={out}/checkpoints/chosen.ckpt", "logger=csv"
+    scored = "task=evaluate", f"checkpoint={out}/checkpoints/best.ckpt", "logger=csv"
     succeed(*scored, f"data.root={other_roots}", f"out={tmp_path / 'scores'}")
     (out / "results.json").write_text("")
     succeed(*words, callback(f"{STOCK}LearningRateMonitor"))  # scores it, and trains no further

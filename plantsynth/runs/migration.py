@@ -22,7 +22,6 @@ _ROOT_KEYS = {"val_share": 0} | dict.fromkeys(
 )
 _SEEDLING_KEYS = {"val_share": 0} | dict.fromkeys(("labels", "label_column", "classes"))
 ADDED_KEYS: dict[str, Record] = {
-    "callbacks.segmentation.SegmentationScores": {"tolerance": 5},
     "networks.resnet_generator.ResnetGenerator": {"join_norm": False, "atrous_zeros": False},
     "networks.pretrained.Backbone": {"size": None},
     "callbacks.segmentation.SegmentationScores": {"tolerance": 5},

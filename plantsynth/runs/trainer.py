@@ -14,7 +14,6 @@ from hydra.utils import get_class
 from lightning import Callback, Trainer
 from lightning.fabric.plugins.environments.lightning import LightningEnvironment
 from lightning.fabric.plugins.environments.torchelastic import TorchElasticEnvironment
-from lightning.pytorch.callbacks import ModelCheckpoint
 from lightning.pytorch.plugins.io import CheckpointIO
 from lightning.pytorch.strategies import DDPStrategy
 
@@ -51,9 +50,6 @@ def build_trainer(
         options["val_check_interval"] = sys.maxsize  # the `Budget` callback asks for each
     if not isinstance(options.get("val_check_interval", 1.0), float):
         options.setdefault("check_val_every_n_epoch", None)  # steps count across short epochs
-    for callback in callbacks:
-        if isinstance(callback, ModelCheckpoint) and callback.dirpath is None:
-            callback.dirpath = str(run.last_checkpoint.parent.resolve())
 
     # Never Lightning's SLURM environment: submitit does the requeueing.
     under_torchrun = TorchElasticEnvironment.detect()
