@@ -81,6 +81,12 @@ def test_a_rough_outline_pinholes_and_specks_add_no_length():
     assert found["Number.of.Root.Tips"] == 2
 
 
+def test_the_teeth_of_a_combed_outline_are_not_roots():
+    mask = line((100, 20), (100, 180), 9)
+    mask[88:113, 30:170:2] = True
+    assert TraitMeter().measure(mask)["Total.Root.Length.px"] == pytest.approx(160, rel=0.05)
+
+
 def test_tiles_change_nothing(monkeypatch):
     mask = line((5, 9), (190, 180), 12) | line((128, 3), (127, 195), 5) | line((9, 64), (99, 64), 3)
     whole = TraitMeter().measure(mask)

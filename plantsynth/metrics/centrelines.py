@@ -14,6 +14,7 @@ from plantsynth.metrics.skeleton import Floats, Indices, Mask, Skeleton
 
 TILE, LEAST_MARGIN, MARGIN_RADII = 1024, 32, 3
 PINHOLE_AREA = 24  # a smaller hole would split a root's centreline in two
+SPUR_ROUNDS = 3  # a forked spur loses its twigs first
 PATH_STIFFNESS, DIAMETER_STIFFNESS = 2.0, 24.0
 
 Window = tuple[slice, slice]
@@ -54,10 +55,13 @@ def _in_tile(mask: Mask, tile: Window) -> Centrelines:
     rows, columns = (slice(max(0, side.start - margin), side.stop + margin) for side in tile)
     left, top, width, height = cv2.boundingRect(mask[rows, columns].astype(np.uint8))
     top, left = top + rows.start, left + columns.start
-    roots = _without_pinholes(np.pad(mask[top : top + height, left : left + width], 1))
+    roots = _without_pinholes(
+        np.pad(_without_slits(mask[top : top + height, left : left + width]), 1)
+    )
 
     skeleton, radii = Skeleton.of(roots), _radii(roots)
-    skeleton = skeleton.without_spurs(radii[tuple(skeleton.pixels.T)])
+    for _ in range(SPUR_ROUNDS):
+        skeleton = skeleton.without_spurs(radii[tuple(skeleton.pixels.T)])
     if not len(skeleton):
         return NO_ROOTS
     corner = np.array([top - 1, left - 1])
@@ -68,6 +72,19 @@ def _in_tile(mask: Mask, tile: Window) -> Centrelines:
 
 def _radii(roots: Mask) -> Floats:
     return np.asarray(cv2.distanceTransform(roots.view(np.uint8), cv2.DIST_L2, 5), float)
+
+
+def _without_slits(roots: Mask) -> Mask:
+    """A 2×2 closing. A network's outline can be a comb, each tooth of which would be a root.
+
+    Lone pixels go first, or a fringe of them would close into an area.
+    """
+    nearby = cv2.boxFilter(
+        roots.astype(np.uint8), -1, (3, 3), normalize=False, borderType=cv2.BORDER_CONSTANT
+    )
+    padded = np.pad(roots & (nearby > 1), 1)
+    grown = padded[1:, 1:] | padded[1:, :-1] | padded[:-1, 1:] | padded[:-1, :-1]
+    return grown[1:, 1:] & grown[1:, :-1] & grown[:-1, 1:] & grown[:-1, :-1]
 
 
 def _without_pinholes(roots: Mask) -> Mask:

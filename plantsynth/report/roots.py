@@ -21,7 +21,10 @@ SHOWN_RUNS = 2
 
 def root_exhibits(runs: Sequence[Run]) -> Iterator[Exhibit]:
     if rows := [row for _, _, row in segmenter_rows(runs, ROOT_SCORES)]:
-        note = f"Length bias is predicted over true length, less 100%. {SPREAD}"
+        note = (
+            "Dice and IoU measure the overlap with the labelled roots, and centreline F1 whether "
+            f"roots run in the same places. A length bias of 5 means 5% too much length. {SPREAD}"
+        )
         yield Table("root-segmenters", "How well roots are found (%)", note, rows)
     yield from segmenter_pictures(runs)
     if generators := root_generators(runs):

@@ -104,6 +104,8 @@ class Finding:
             return "Any difference is too small to matter."
         has_folds = len({run.fold for run, _ in self.pairs}) > 1
         unit = fold if has_folds else "seed"
+        if has_folds and found.repeats < (folds := run.training["data"].get("folds", 0)):
+            return f"Only {found.repeats} of the {folds} folds have a pair. Run the others."
         for repeats, groups in _larger_designs(found, has_folds):
             if found.margin(repeats, groups) < gain:
                 more = f" and {_counted(groups, group)} in all" if groups > found.groups else ""
