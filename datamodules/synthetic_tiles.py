@@ -1,18 +1,19 @@
 """Synthetic tiles for a segmenter, with nothing in them that comes from its test images."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import torch
 
 from plantsynth.common.errors import UserError
+from plantsynth.common.files import file_digest
 from plantsynth.common.progress import say
 from plantsynth.common.randomness import numpy_rng, shuffled_stream
-from plantsynth.data.images import Pixels, check_scale, read_rgb
+from plantsynth.data.images import Pixels, check_readable, check_scale, read_rgb
 from plantsynth.data.masks import UNKNOWN
 from plantsynth.data.origins import method_of, read_synthetic
-from plantsynth.data.pictures import pictures
 from plantsynth.data.provenance import ImageSet
 from plantsynth.data.root_folds import images_of, refuse_overlap
 from plantsynth.data.scans import load_pictures, models_behind
@@ -51,9 +52,9 @@ class SavedTiles:
         self.rows, self.method = [row for row, _ in usable], made.method
         self.seen = made.seen | ImageSet(span for _, spans in usable for span in spans)
 
-        tiles = pictures([folder / row[key] for row in self.rows for key in ("image", "mask")])[::2]
-        shown = ImageSet(tile.span() for tile in tiles)
-        if copied := [region.name for region in data.test if shown.touches(region.spans())]:
+        check_readable([folder / row[key] for row in self.rows for key in ("image", "mask")])
+        tiles = {file_digest(folder / row["image"]) for row in made.rows}
+        if copied := [region.name for region in data.test if region.layer.digest in tiles]:
             raise UserError(f"{copied[0]} is a tile of {folder}; take those out of data.root")
 
     def pairs(self, numbers: Sequence[int]) -> list[tuple[Pixels, Pixels]]:
@@ -101,6 +102,15 @@ class FreshTiles:
         found = load_pictures(Path(soils), soil_scale or data.scale, colours.root, colours.ignore)
         pieces = [piece for each in data.folds.place(found) for piece in each.cut_at(held_out)]
         usable = [piece for piece in pieces if not held_out.touches(piece.spans())]
+        # A mask that train_share or labelled took away must not come back to find the soil.
+        kept = images_of(data.train + data.val)
+        withheld = images_of(
+            r for r in data.parts.labelled if not kept.touches(r.spans(), places=False)
+        )
+        usable = [
+            replace(piece, mask=None) if withheld.touches(piece.spans(), places=False) else piece
+            for piece in usable
+        ]
         refuse_overlap(behind := models_behind(usable), data.test, f"a model behind {soils}")
         self.seen = models_saw | behind | images_of(usable)
         self.pairs = PairMaker(generator, data.train, usable, composite, data.tile, data.seed).pairs

@@ -107,6 +107,16 @@ def test_tables(tmp_path, text, encoding):
     assert classes(tmp_path) == classes(tmp_path, labels="labels.csv") == (FOUR_OF_EACH, 1)
 
 
+def test_a_table_in_another_encoding_is_refused_only_if_a_class_is_garbled(tmp_path):
+    lay_out(tmp_path, "{n}.png")
+    text = table("file,species,site", "{n}.png,{name},Århus")
+    (tmp_path / "a.csv").write_text(text, "cp1252")
+    assert classes(tmp_path) == (FOUR_OF_EACH, 0)
+    (tmp_path / "a.csv").write_text(text.replace("dock", "Gänsefuß"), "cp1252")
+    with pytest.raises(UserError, match="save the file as CSV UTF-8"):
+        classes(tmp_path)
+
+
 def test_a_table_with_two_readings_is_a_question(tmp_path):
     lay_out(tmp_path, "tray{odd}/{n}.png")
     (tmp_path / "a.csv").write_text(table("file,species,class", "{n}.png,{name},{odd}"))

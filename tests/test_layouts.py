@@ -126,6 +126,18 @@ def test_rootpainters_own_segmentations_are_not_labels(tmp_path):
     assert list(sort_out(tmp_path).mask_of.values()) == annotations
 
 
+def test_a_dark_frame_is_not_the_mask_of_its_neighbour(tmp_path):
+    images = lay_out(tmp_path, photo, "soil{n}.png")
+    images += lay_out(tmp_path, lambda number: 0 * mask(number), "dark{n}.png", [1])
+    assert sort_out(tmp_path).images == sorted(images)
+
+
+def test_a_name_that_occurs_once_needs_no_site(tmp_path):
+    images = lay_out(tmp_path, photo, "images/batch{odd}/s{n}.png")
+    masks = lay_out(tmp_path, mask, "masks/batch{half}/s{n}.png")
+    assert sort_out(tmp_path).mask_of == dict(zip(images, masks, strict=True))
+
+
 def test_a_mask_never_goes_to_another_site_or_date(tmp_path):
     lay_out(tmp_path / "sites", photo, "site{odd}/images/s{half}.png", [1, 2, 3])
     lay_out(tmp_path / "sites", mask, "site{odd}/masks/s{half}.png", [0, 2, 3])

@@ -17,6 +17,7 @@ from plantsynth.data.pictures import picture
 from plantsynth.data.provenance import ImageSet, Span
 from plantsynth.datamodules.root_tiles import RootTiles
 from plantsynth.datamodules.seedlings import Seedlings
+from plantsynth.synthesis.compositing import Paste
 
 
 class WithPool(RootTiles):
@@ -136,6 +137,14 @@ def test_tubes_stay_together_now_and_later(tmp_path, pattern):
         root_data(later, inherited=first.seen(), fold=1)
 
 
+def test_later_photos_of_a_single_tube_are_not_unseen(tmp_path):
+    first = root_data(write_scans(tmp_path / "first", numbered(5, "tube{}/a.png")), fold="all")
+    later = write_scans(tmp_path / "later", numbered(5, "tube1/{}.png"), first=10)
+    assert len(root_data(later).test) == 1
+    with pytest.raises(UserError, match=r"trained on every image .*data\.study="):
+        root_data(later, first)
+
+
 def test_few_tubes_are_split_by_location_and_a_pattern_sees_folders(tmp_path):
     files = [f"pot{n % 5}/x_T001_L{n // 2:03}_{n}.png" for n in range(12)]
     write_scans(tmp_path, files)
@@ -239,6 +248,18 @@ def test_tiles_of_tiles_keep_their_sources(roots, soils, tmp_path):
     assert data.splits()["labels"] == root_data(roots).splits()["labels"]
     few, control = (root_data(roots, labelled=2, synthetic=s) for s in (second, None))
     assert set(few.splits()["labels"]) > set(control.splits()["labels"])
+
+
+def test_fresh_soil_from_the_dataset_itself_brings_no_further_labels(roots):
+    fresh = {
+        "soils": roots,
+        "soil_scale": None,
+        "checkpoint": None,
+        "composite": Paste("spatial", "otsu", 0),
+    }
+    arms = [root_data(roots, train_share=0.5, fresh=each) for each in (fresh, None)]
+    assert arms[0].splits()["labels"] == arms[1].splits()["labels"]
+    assert len(arms[0].splits()["labels"]) == 6 and len(arms[0].seen()) > len(arms[1].seen())
 
 
 def test_predicted_masks_carry_their_scans_and_their_segmenter(trained, roots, soils, tmp_path):

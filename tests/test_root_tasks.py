@@ -5,9 +5,11 @@ import numpy as np
 import pytest
 import torch
 from helpers import pixels, refusal, results, save, start, succeed, wait_for
+from PIL import Image
 
 from plantsynth.api import RootGenerator, RootSegmenter, SyntheticRoots
 from plantsynth.common.files import read_csv, read_json
+from plantsynth.runs.inputs import input_digests
 
 
 @pytest.fixture
@@ -109,6 +111,53 @@ def test_changed_images_are_not_passed_off_as_done(trained, other_roots, tmp_pat
     succeed(*words, f"out={tmp_path / 'out'}")
     shutil.copy(tmp_path / "scans/sand01.png", tmp_path / "scans/sand00.png")
     assert "images (other content)" in refusal(*words, f"out={tmp_path / 'out'}")
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        ("data.scale=abc", "data.scale=abc must be a number"),
+        ("data.zoom=2", "data.zoom=2 must be a range"),
+        ("data.labelled=99", "the training side has only 12"),
+        ("data.root_colour=mauve", "is not a colour"),
+    ],
+)
+def test_mistaken_data_keys(arguments, tmp_path, mistake, message):
+    assert message in refusal(*arguments("unet"), mistake, f"out={tmp_path / 'out'}")
+    assert not (tmp_path / "out").exists()
+
+
+def test_mistakes_are_refused_before_anything_is_written(trained, other_roots, soils, tmp_path):
+    out = f"out={tmp_path / 'out'}"
+    words = "task=segment", f"checkpoint={trained('unet')}", f"images={other_roots}"
+    assert "scale=-1 must be" in refusal(*words, "scale=-1", out)
+    long = save(tmp_path / "long.png", np.eye(40, 65_501, dtype=bool))
+    words = "task=render", f"checkpoint={trained('cyclegan')}", f"masks={long}", f"soils={soils}"
+    assert "add grs_format=png" in refusal(*words, out)
+    assert "only composite=paste" in refusal(*words, "composite=blend", out)
+    assert not (tmp_path / "out").exists()
+
+
+def test_an_edit_to_a_tracing_or_a_table_changes_the_inputs(tmp_path):
+    save(tmp_path / "a.png", np.eye(9, dtype=bool))
+    config = {"data": {"root": str(tmp_path), "labels": None}}
+    digests = [input_digests(config)]
+    for name, text in [("a.rsml", "1"), ("a.rsml", "22"), ("a.csv", "1"), ("a.csv", "22")]:
+        (tmp_path / name).write_text(text)
+        digests.append(input_digests(config))
+    (tmp_path / "notes.txt").write_text("not data")
+    assert len(set(map(str, digests))) == 5 and input_digests(config) == digests[-1]
+
+
+def test_the_api_takes_files_and_pil_images(trained, roots):
+    image, mask = roots / "images/loam00.png", roots / "masks/loam00.png"
+    segmenter, generator = RootSegmenter(trained("unet")), RootGenerator(trained("root_paired"))
+    found = segmenter.segment(pixels(image))
+    assert found.any()
+    for given in (image, str(image), Image.open(image).convert("RGBA")):
+        assert np.array_equal(segmenter.segment(given), found)
+    for given in (mask, Image.fromarray(255 - pixels(mask))):
+        assert np.array_equal(generator.render(given)[..., 3], pixels(mask))
 
 
 def test_unsafe_output_folders(trained, other_roots, tmp_path):

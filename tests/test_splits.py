@@ -6,11 +6,13 @@ from pathlib import PurePath
 
 import numpy as np
 import pytest
+import torch
 from helpers import pixels, refusal, results, save, succeed
 
 from plantsynth.common.randomness import shuffled_stream
 from plantsynth.data.cutout import cut_out, framed
 from plantsynth.data.folds import fold_of_groups, judge_parts, stratified_parts
+from plantsynth.data.plant_augment import draw_chances
 from plantsynth.synthesis.drawn_roots import write_root_set
 from plantsynth.synthesis.drawn_seedlings import SPECIES, draw_seedling
 
@@ -139,3 +141,11 @@ def test_the_stream_shows_everything_once_an_epoch_in_a_new_order():
     assert sorted(stream[:10]) == sorted(stream[10:]) == list(range(10))
     assert stream[:10] != stream[10:]
     assert shuffled_stream(10, 7, 6, "key") == stream[7:13]
+
+
+def test_every_class_gets_its_share_of_synthetic_samples():
+    """Classes take turns by position, and 8 of them divide a batch of 32."""
+    starts = range(0, 32 * 200, 32)
+    made = [(torch.arange(32) % 8)[draw_chances(32, start) < 0.2] for start in starts]
+    assert {len(labels) for labels in made} == {6, 7}
+    assert torch.cat(made).bincount().tolist() == pytest.approx([0.2 * 4 * 200] * 8, rel=0.2)

@@ -7,13 +7,14 @@ from collections.abc import Collection, Iterable, Sequence
 from pathlib import PurePosixPath
 
 from plantsynth.common.errors import UserError
-from plantsynth.data.names import IMAGE_WORDS, MASK_WORDS, words
+from plantsynth.data.names import IMAGE_WORDS, words
 
 SPLIT_WORDS = {
     *("train", "training", "test", "testing", "val", "valid", "validation", "trainval"),
     *("eval", "dev", "holdout"),
 }
 SHARD_WORDS = {"shard", "part", "batch", "chunk", "fold", "split", "set", "data", "dataset"}
+MASK_FOLDERS = {"mask", "masks", "labels", "annotations", "gt", "segmentations"}
 UNLABELLED_WORDS = {"unlabelled", "unlabeled", "unsorted"}
 
 Classes = dict[PurePosixPath, str]  # a photo that is not in it is unlabelled
@@ -46,7 +47,7 @@ def folder_classes(photos: Sequence[PurePosixPath], named: Collection[str] = ())
 
 
 def is_in_mask_folder(photo: PurePosixPath) -> bool:
-    return any(words(part) and set(words(part)) <= MASK_WORDS for part in photo.parts[:-1])
+    return any(part.casefold() in MASK_FOLDERS for part in photo.parts[:-1])
 
 
 def one_spelling(classes: Classes) -> Classes:

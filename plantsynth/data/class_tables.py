@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import re
 import unicodedata
 from collections import Counter, defaultdict
@@ -9,17 +10,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-import charset_normalizer
-
 from plantsynth.common.errors import UserError
 from plantsynth.data.class_folders import SPLIT_WORDS, Classes, one_spelling
 from plantsynth.data.listing import is_image
 from plantsynth.data.names import words
 
 DELIMITERS = ",;\t|"
+SAMPLED_ROWS = 5000
 CLASS_WORDS = {"label", "labels", "class", "classes", "species", "category", "taxon", "target"}
 FILE_WORDS = {"file", "filename", "image", "photo", "path", "name", "id"}
 NO_CLASS = {"", "na", "n/a", "#n/a", "nan", "null", "?", "-"}
+NUMBER = re.compile(r"[-+\d.,e ]*")
 
 Row = list[str]
 
@@ -62,6 +63,8 @@ class Table:
             photo, name = photos[0], _class_name(row[column])
             if name and classes.setdefault(photo, name).casefold() != name.casefold():
                 raise UserError(f"{self.name} says that {photo} is {classes[photo]} and {name}")
+        if garbled := [name for name in classes.values() if "\ufffd" in name]:
+            raise UserError(f"{garbled[0]} in {self.name} is garbled; save the file as CSV UTF-8")
         return one_spelling(classes)
 
     def _column(self, heading: str) -> int:
@@ -92,7 +95,7 @@ class Table:
                 f"which column of {self.name} holds the classes? Add data.label_column= with one "
                 f"of: {', '.join(options)}"
             )
-        return min(likely, key=lambda column: "".join(values[column]).isdecimal())
+        return min(likely, key=lambda column: all(map(NUMBER.fullmatch, values[column])))
 
 
 def _numbering(names: list[str]) -> dict[str, int]:
@@ -105,7 +108,7 @@ def _class_name(cell: str) -> str:
 
 def read_table(name: PurePosixPath, content: bytes, photos: Sequence[PurePosixPath]) -> Table:
     """The file column and the delimiter are those by which the most photos are named."""
-    text = str(charset_normalizer.from_bytes(content).best() or "").removeprefix("\ufeff")
+    text = content.decode(json.detect_encoding(content), errors="replace")  # UTF-8 or UTF-16
     finder = _PhotoFinder(photos, name.parent)
     try:
         tables = [_parse(str(name), text, delimiter, finder) for delimiter in DELIMITERS]
@@ -123,7 +126,7 @@ def _parse(name: str, text: str, delimiter: str, finder: "_PhotoFinder") -> Tabl
     rows = [row + [""] * (width - len(row)) for row in rows]
 
     def evidence(column: int) -> tuple[int, int, bool]:
-        cells = {row[column] for row in rows}
+        cells = {row[column] for row in rows[:SAMPLED_ROWS]}
         found = {photo for cell in cells for photo in finder.find(cell)}
         is_headed = not FILE_WORDS.isdisjoint(words(rows[0][column]))
         return sum(is_image(PurePosixPath(cell)) for cell in cells), len(found), is_headed

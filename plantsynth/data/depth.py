@@ -58,10 +58,10 @@ def photo_bytes(samples: Samples, levels: Levels) -> NDArray[np.uint8]:
 
 
 def mask_bytes(samples: Samples) -> NDArray[np.uint8]:
-    """Class numbers stay as they are, and larger values stay apart from them."""
+    """Class numbers stay as they are, and larger values count as 16 bits."""
     values = np.nan_to_num(samples)
-    if values.dtype.kind == "f" and values.max() <= 1:
+    if values.dtype.kind == "f" and values.max() <= 1 and (values % 1).any():  # probabilities
         return (values.clip(0, 1) * 255).round().astype(np.uint8)
-    if (largest := float(values.max())) > 255:
-        values = np.where(values > 255, values * np.float32(255 / largest), values).round()
-    return np.where(values < 0, 255, values).astype(np.uint8)  # −1 is PyTorch's "ignore"
+    if values.max() > 255:
+        values = np.where(values > 255, (values // 257).clip(1, 255), values)
+    return np.where(values < 0, np.uint8(255), values).astype(np.uint8)  # −1 is PyTorch's "ignore"

@@ -48,6 +48,12 @@ def _fingerprint(grey: Image.Image) -> bytes:
     return thumbnail.round().astype(np.uint8).tobytes() + np.packbits(bits).tobytes()
 
 
+def is_blank(text: str) -> bool:
+    """Whether the image with this fingerprint is of one colour."""
+    thumbnail, bits = np.split(_rows(text)[0], [THUMBNAIL**2])
+    return not np.ptp(thumbnail) and not bits.any()
+
+
 def _rows(text: str) -> NDArray[np.uint8]:
     return np.frombuffer(b64decode(text), np.uint8).reshape(-1, THUMBNAIL**2 + HASH**2 // 8)
 

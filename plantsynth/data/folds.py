@@ -14,7 +14,7 @@ def fold_of_groups(groups: Sequence[str], folds: int, seed: int) -> dict[str, in
     if len(sizes) < folds:
         raise UserError(
             f"{len(sizes)} group(s) of images cannot fill {folds} folds; lower data.folds, "
-            "cut each image into bands with data.group=region, or train on all with fold=all"
+            "train on all with fold=all, or set data.group=image or data.group=region (bands)"
         )
     filled, assigned = [0] * folds, {}
     for name in sorted(sizes, key=lambda name: (-sizes[name], text_digest(seed, name))):

@@ -73,10 +73,10 @@ def _by_tube(
     names: list[str], deciding: list[str], folds: int
 ) -> tuple[list[tuple[str, str]], str]:
     """Each file's group and place, which are empty where it is a group of its own."""
-    if not any(map(_numbers, names)):
-        return [("", "")] * len(names), "image"
     tubes = {_spelt(_numbers(name)[:1]) or name for name in deciding}
     has_locations = any(len(_numbers(name)) == 2 for name in deciding)
+    if not any(map(_numbers, names)) or (len(tubes) == 1 and not has_locations):
+        return [("", "")] * len(names), "image"
     depth = 2 if len(tubes) < folds and has_locations else 1
     spellings: dict[str, str] = {}  # T3 and T003 are one tube
     found = []

@@ -8,7 +8,7 @@ from typing import Any
 
 from plantsynth.common.errors import UserError
 from plantsynth.data.depth import Levels, levels_of
-from plantsynth.data.fingerprints import first_copies
+from plantsynth.data.fingerprints import first_copies, is_blank
 from plantsynth.data.groups import place_of
 from plantsynth.data.images import Pixels, read_rgb
 from plantsynth.data.listing import (
@@ -256,6 +256,8 @@ def _find_masks(found: Inventory, files: list[Path], named_images: set[Path]) ->
             if file not in masks and file not in doubtful and picture(file).texture >= texture
         ]
         more = match_masks(root, images, sorted(doubtful), _have_one_shape)
+        if all(is_blank(picture(mask).fingerprint) for mask in more):  # such as a dark frame
+            continue
         second = {mask for mask, images in more.items() if taken.issuperset(images)}
         found.leave_out("a further picture of an image that has a mask", second)
         files = [file for file in files if file not in second]

@@ -111,7 +111,7 @@ def _with_common_colours(tones: Mapping[Path, Tones]) -> Masks:
         totals.update(each.shares)
     colours = [colour for colour, _ in totals.most_common()]
     span = max(distance(colours[0], colour) for colour in colours)
-    common: dict[Colour, Colour] = {}
+    common: dict[Colour, Colour] = {RED: RED, GREEN: GREEN}  # RootPainter's
     for colour in colours:
         near = (c for c in common.values() if distance(c, colour) <= span // 8)
         common[colour] = next((c for c in near if not are_class_numbers([c, colour])), colour)

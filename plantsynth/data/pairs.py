@@ -35,21 +35,26 @@ def match_masks(
         return matches
     sites = _Sites(root, images, masks)
     waiting = _series(masks)
-    for attempt, (image_names, mask_names) in enumerate(_comparisons(images, masks, are_named)):
-        by_name = defaultdict(list)
+    for attempt, (image_name, mask_name) in enumerate(_comparisons(images, masks, are_named)):
+        names = {file: image_name(file) for file in images} | {f: mask_name(f) for f in masks}
+        # Where no name occurs twice on a side, the name alone says which image is meant.
+        are_unique = attempt == 0 and all(
+            len({names[file] for file in side}) == len(side) for side in (images, masks)
+        )
+        keys = {
+            file: (name, None if are_unique else sites.of[file]) for file, name in names.items()
+        }
+        by_key = defaultdict(list)
         for image in images:
-            by_name[image_names(image)].append(image)
-        for series in list(waiting):
-            found = {
-                mask: best
-                for mask in series
-                if (best := sites.nearest(mask, by_name.get(mask_names(mask), []), fits))
-            }
+            by_key[keys[image]].append(image)
+        for folder, series in list(waiting.items()):
+            fitting = {mask: [i for i in by_key[keys[mask]] if fits(i, mask)] for mask in series}
+            found = {mask: sites.nearest(mask, near) for mask, near in fitting.items() if near}
             distinct = {each[0] for each in found.values() if len(each) == 1}
             # Equal names always count. A looser comparison must explain most of the folder.
             if found if attempt == 0 else 2 * len(distinct) > len(series):
                 matches |= found
-                waiting.remove(series)
+                del waiting[folder]
         if not waiting:
             break
     return matches
@@ -82,18 +87,18 @@ def _without_fixed_words(side: Sequence[Path], other: Sequence[Path]) -> dict[Pa
     """A fixed word is in every name of a folder, and in no name of the other side."""
     elsewhere = {word for file in other for word in subject(file.stem)}
     bare = {}
-    for series in _series(side):
+    for series in _series(side).values():
         shared = set.intersection(*(set(subject(file.stem)) for file in series)) - elsewhere
         for file in series:
             bare[file] = tuple(w for w in subject(file.stem) if w.isdecimal() or w not in shared)
     return bare
 
 
-def _series(files: Sequence[Path]) -> list[list[Path]]:
+def _series(files: Sequence[Path]) -> dict[Path, list[Path]]:
     by_folder = defaultdict(list)
     for file in files:
         by_folder[file.parent].append(file)
-    return list(by_folder.values())
+    return by_folder
 
 
 class _Sites:
@@ -105,13 +110,12 @@ class _Sites:
             {f for x in side for f in self.folders[x]} for side in (images, masks)
         )
         common = of_images & of_masks
-        self.site = {file: common.intersection(each) for file, each in self.folders.items()}
+        self.of = {
+            file: frozenset(common.intersection(each)) for file, each in self.folders.items()
+        }
         self.root = root
 
-    def nearest(
-        self, mask: Path, images: list[Path], fits: Callable[[Path, Path], bool]
-    ) -> list[Path]:
-        near = [i for i in images if self.site[i] == self.site[mask] and fits(i, mask)]
+    def nearest(self, mask: Path, near: list[Path]) -> list[Path]:
         if len(near) < 2:
             return near
         scores = [self._closeness(image, mask) for image in near]

@@ -130,7 +130,7 @@ def _classified(
     root: Path, readers: Readers, left_out: dict[str, list[str]], keys: ClassKeys
 ) -> Photos:
     images = sorted(name for name in readers if is_image(name))
-    photos = [name for name in images if not is_in_mask_folder(name)] or images
+    photos = [name for name in images if keys.classes or not is_in_mask_folder(name)] or images
     if not photos:
         cause = "is synthetic; pass it as data.synthetic instead"
         raise UserError(f"{root} {cause if left_out.get(SYNTHETIC) else 'holds no images'}")

@@ -18,7 +18,7 @@ from plantsynth.data.images import Pixels, decode, read_header, scaled_bytes, th
 from plantsynth.data.listing import is_tracing
 from plantsynth.data.provenance import Span
 
-SAMPLE_SIDE = 256
+SAMPLE_SIDE = 160
 NEAR = 24  # levels of 255, within which JPEG keeps a flat colour
 
 
@@ -85,6 +85,7 @@ def _texture(image: Image.Image) -> Texture:
     shares = counts[order] / counts.sum()
     if shares[:8].sum() > 0.995 and shares[8:].sum() <= 0.1 * shares[1:].sum():
         return Texture.PLAIN
+    if shares[:4].sum() < 0.4:
+        return Texture.PHOTO
     is_near = np.abs(colours[:, None] - colours[:4]).max(2).min(1) <= NEAR
-    is_flat = shares[:4].sum() > 0.4 and shares[is_near].sum() > 0.75
-    return Texture.FLAT if is_flat else Texture.PHOTO
+    return Texture.FLAT if shares[is_near].sum() > 0.75 else Texture.PHOTO

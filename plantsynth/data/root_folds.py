@@ -176,7 +176,11 @@ class Folds:
         labelled, unlabelled, grouped_by = self._grouped(data)
         if grouped_by == "region" and trained_on.touches(images_of(labelled)):
             labelled = self._bands(labelled)
+        if trained_on and not any(span.fingerprint for span in trained_on):
+            say("This model of version 0.1 knows its very files, but not their copies or tubes")
         regions = labelled + unlabelled
+        if self.group == "auto" and grouped_by == "image":  # they may all be of one tube
+            regions = self.place(regions)
         used = {r.group for r in regions if trained_on.touches(r.spans())}
         by_name = used - {r.group for r in regions if trained_on.touches(r.spans(), places=False)}
         test = [region for region in labelled if region.group not in used]

@@ -45,11 +45,13 @@ def split_regions(
 
 def _fill(units: list[list[Region]], wanted: float) -> list[Region]:
     chosen: list[Region] = []
+    area = 0
     for unit in units:
-        if _area(chosen) >= wanted:
+        if area >= wanted:
             break
-        if _area(chosen + unit) <= MOST * wanted and (chosen or any(map(_roots, unit))):
+        if area + _area(unit) <= MOST * wanted and (chosen or any(map(_roots, unit))):
             chosen += unit
+            area += _area(unit)
     return chosen
 
 
