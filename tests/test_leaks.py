@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 from helpers import pixels, refusal, results, save, succeed
 from PIL import Image
+from plantsynth.datamodules.root_tiles import RootTiles
+from plantsynth.datamodules.seedlings import Seedlings
 
 from plantsynth.common.errors import UserError
 from plantsynth.common.files import read_csv, read_json
@@ -15,8 +17,6 @@ from plantsynth.data.inventory import sort_out
 from plantsynth.data.origins import Origin
 from plantsynth.data.pictures import picture
 from plantsynth.data.provenance import ImageSet, Span
-from plantsynth.datamodules.root_tiles import RootTiles
-from plantsynth.datamodules.seedlings import Seedlings
 from plantsynth.synthesis.compositing import Paste
 
 

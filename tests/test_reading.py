@@ -49,7 +49,8 @@ def write(path, content):
     if path.suffix == ".png":
         cv2.imwrite(str(path), content[..., ::-1] if content.ndim == 3 else content)
     else:
-        tifffile.imwrite(path, content, compression="lzw")
+        photometric = "rgb" if content.ndim == 3 else "minisblack"
+        tifffile.imwrite(path, content, photometric=photometric, compression="lzw")
     return path
 
 
