@@ -4,15 +4,17 @@ import os
 import shutil
 import subprocess
 import sys
+from itertools import product
 
 import numpy as np
 import pytest
 import torch
 from conftest import once
 from format_1 import COMMON, OTHERS, STOP, TRAININGS, USES
-from helpers import CHECKOUT, checkpoint, pixels, refusal, results, succeed
+from helpers import CHECKOUT, checkpoint, pixels, refusal, results, save, succeed
 from plantsynth.lightning_modules.cyclegan import CycleGAN
 
+from plantsynth.common.files import read_json, write_json
 from plantsynth.runs.folder import stored_config
 from plantsynth.runs.migration import continued_config, migrated_config
 
@@ -102,6 +104,18 @@ def test_datasets_are_trained_with_and_runs_reported_on(tmp_path):
     assert results(tmp_path / "judge")["data"]["split"] == 5
     command(f"task=report runs=runs out={tmp_path / 'report'}")
     assert results(tmp_path / "report")["data"] == {"runs": 13, "problems": {}}
+
+
+def test_later_photos_of_a_trained_tube_are_not_tested(released, other_roots, tmp_path):
+    run = shutil.copytree(released / "runs/unet", tmp_path / "run")
+    write_json(run / "splits.json", {"train": [{"group": "T001"}, {"group": "T002"}]})
+    for kind, number in product(("images", "masks"), range(3)):
+        later = pixels(other_roots / kind / f"sand0{number}.png")
+        save(tmp_path / "later" / kind / f"x_T00{number + 1}_L001_2.png", later)
+    words = f"checkpoint={run} data.root={tmp_path / 'later'} out={tmp_path / 'scores'}"
+    command(f"task=evaluate {words}")
+    tested = read_json(tmp_path / "scores/splits.json")["test"]
+    assert [entry["file"] for entry in tested] == ["images/x_T003_L001_2.png"]
 
 
 def test_load_from_checkpoint(released):

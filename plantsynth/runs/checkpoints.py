@@ -68,7 +68,7 @@ def read_checkpoint(run_or_file: str | Path) -> Checkpoint:
             f"{path} has format {content['format']}, and this plantsynth reads up to {FORMAT}; "
             "upgrade plantsynth"
         )
-    return migrated_checkpoint(content) | {"path": str(path)}
+    return migrated_checkpoint(content, path) | {"path": str(path)}
 
 
 def build_model(config: Mapping[str, Any]) -> Model:

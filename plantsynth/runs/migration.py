@@ -3,7 +3,11 @@
 Format 1 is plantsynth 0.1.0. Its files are never rewritten: each reader passes them through here.
 """
 
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
+
+from plantsynth.common.files import read_json, text_digest
 
 FORMAT = 2
 Record = dict[str, Any]
@@ -52,7 +56,7 @@ def migrated_results(results: Record) -> Record:
     return results
 
 
-def migrated_checkpoint(checkpoint: Record) -> Record:
+def migrated_checkpoint(checkpoint: Record, path: Path) -> Record:
     """The same content, under the names that Lightning resumes from."""
     if checkpoint["format"] > 1:
         return checkpoint
@@ -62,6 +66,7 @@ def migrated_checkpoint(checkpoint: Record) -> Record:
         "hyper_parameters": checkpoint["facts"],
         "pytorch-lightning_version": "2.6.6",
         "global_step": step,
+        "seen": checkpoint["seen"] + _trained_tubes(config, path.parent.parent / "splits.json"),
     }
     if "optimizers" in checkpoint:
         migrated |= {
@@ -101,6 +106,18 @@ def _migrated_node(node: Any) -> Any:
         target = MOVED_TARGETS[target]
         node["_target_"] = f"plantsynth.{target}"
     return ADDED_KEYS.get(target, {}) | node
+
+
+def _trained_tubes(config: Record, splits: Path) -> list[str]:
+    """Format 1 kept the training's groups only in its run folder, which may not be at hand."""
+    from plantsynth.data.groups import place_of  # too slow to import for `--help`
+    from plantsynth.data.provenance import Span
+
+    places: set[str] = set()
+    if config["data"].get("group") == "auto":
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            places = {place_of(entry["group"]) for entry in read_json(splits)["train"]} - {""}
+    return [str(Span(text_digest(place), place=place)) for place in sorted(places)]
 
 
 def _loop_state(done: int) -> Record:
