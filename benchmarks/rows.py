@@ -46,9 +46,9 @@ def watched(bench: Workbench, *words: str) -> tuple[dict[str, float], Finished]:
 
 def against(ours: Finished, plain: tuple[dict[str, float], Finished], note: str = "") -> Timing:
     """Two whole processes, start-up and files included."""
-    facts, finished = plain
-    seconds = finished.seconds + facts["correction"]
-    return Timing(ours.seconds, seconds, ours.peak_memory_gb, facts["flops"], note)
+    measured, finished = plain
+    seconds = finished.seconds + measured["correction"]
+    return Timing(ours.seconds, seconds, ours.peak_memory_gb, measured["flops"], note)
 
 
 @cache
