@@ -38,6 +38,8 @@ class RootTiles(RootFolds):
         **folds: The arguments of `RootFolds`.
     """
 
+    shrink = 1  # a tile is shrunk by this factor for the network
+
     def __init__(
         self,
         augment: str,
@@ -68,6 +70,10 @@ class RootTiles(RootFolds):
 
     def load(self, trained_on: ImageSet | None = None) -> None:
         super().load(trained_on)
+        if trained_on is None:
+            self.load_synthetic()
+
+    def load_synthetic(self) -> None:
         if self.folder:
             self.synthetic = saved = SavedTiles(Path(self.folder), self)
             self.synthetic_share = len(saved.rows) / (len(saved.rows) + self.epoch_size())
@@ -85,18 +91,23 @@ class RootTiles(RootFolds):
         return len(self.tiles)
 
     def batch(self, start: int, count: int) -> Batch:
-        numbers = range(start, start + count)
+        images, masks = zip(*self.samples(range(start, start + count)), strict=True)
+        return {"image": torch.tensor(np.stack(images)), "labels": torch.tensor(np.stack(masks))}
+
+    def samples(self, numbers: Sequence[int]) -> list[tuple[Pixels, Pixels]]:
+        """Augmented tiles with their labels."""
         rngs = {number: numpy_rng("tile", self.seed, number) for number in numbers}
         made = [n for n in numbers if rngs[n].random() < self.synthetic_share]
         pairs = dict(zip(made, self.synthetic.pairs(made), strict=True)) if self.synthetic else {}
-        images, masks = [], []
+        side, samples = self.tile // self.shrink, []
         for number, rng in rngs.items():
             is_changed = self.augment == "strong" and rng.random() < CHANGED_SHARE
             pixels, labels = pairs.get(number) or self._real(number, is_changed, rng)
+            pixels, labels = resize(pixels, side, side), resize_labels(labels, side, side)
             turn = int(rng.integers(8))
-            images.append(turned(recolour(pixels, rng) if is_changed else pixels, turn))
-            masks.append(turned(labels, turn))
-        return {"image": torch.tensor(np.stack(images)), "labels": torch.tensor(np.stack(masks))}
+            pixels = recolour(pixels, rng) if is_changed else pixels
+            samples.append((turned(pixels, turn), turned(labels, turn)))
+        return samples
 
     def _real(self, number: int, zoomed: bool, rng: np.random.Generator) -> tuple[Pixels, Pixels]:
         size = self.tile
@@ -106,7 +117,7 @@ class RootTiles(RootFolds):
         else:
             (index,) = shuffled_stream(len(self.tiles), number, 1, "tiles", self.seed)
             tile = self.tiles[index].jittered(rng, window)
-        return resize(tile.pixels(), size, size), resize_labels(tile.labels(), size, size)
+        return tile.pixels(), tile.labels()
 
     def on_device(self, batch: Batch) -> Batch:
         return batch | {"image": to_signed(batch["image"])}
@@ -124,7 +135,7 @@ class RootTiles(RootFolds):
         }
 
     def previews(self) -> dict[str, Any]:
-        if not self.tiles:
+        if not self.epoch_size():
             return {}
         batch = self.batch(0, 12)
         rows = [batch["image"].numpy(), mask_picture(batch["labels"].numpy())]

@@ -79,11 +79,15 @@ class UNetSegmenter(SegmenterModel, TrainingModule):
 
     def forward(self, images: Tensor) -> Tensor:
         """Logits of soil and root, for images of any size."""
+        return self.logits(self.network, images)
+
+    def logits(self, network: nn.Module, images: Tensor) -> Tensor:
+        """Of the network, or of a copy of it."""
         height, width = images.shape[2:]
         stride = getattr(self.network, "stride", 32)
         lack = (0, -width % stride, 0, -height % stride)
         padded = nn.functional.pad(images, lack, "replicate") if any(lack) else images
-        logits = self.network(padded)[..., :height, :width].float()
+        logits = network(padded)[..., :height, :width].float()
         return torch.cat([torch.zeros_like(logits), logits], 1) if logits.shape[1] == 1 else logits
 
     def on_train_start(self) -> None:

@@ -127,11 +127,12 @@ class SyntheticRoots(Dataset[tuple[Tensor, Tensor]]):
 
     Each is a 3×H×W image from 0 to 1 and an H×W mask of 0 and 1. `overrides` are that task's, such
     as `composite=paste`. Set `epoch` before each pass for pairs that have not been seen before.
+    With `masks=None` the roots are drawn.
     """
 
     def __init__(
         self,
-        masks: Location,
+        masks: Location | None,
         soils: Location,
         checkpoint: Location | None = None,
         count: int = 10_000,

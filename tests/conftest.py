@@ -15,7 +15,7 @@ from helpers import succeed
 from plantsynth.synthesis.drawn_roots import write_root_set, write_soil_set
 from plantsynth.synthesis.drawn_seedlings import write_seedling_set
 
-ROOT_EXPERIMENTS = ("cyclegan", "root_paired", "unet")
+ROOT_EXPERIMENTS = ("cyclegan", "root_paired", "root_segmenter", "unet")
 
 
 @pytest.fixture(scope="session")

@@ -8,8 +8,8 @@ task:
   repeatable: false
 
 checkpoint: null # without one, real roots are cut out of the labelled folder `masks`
-masks: ??? # a mask, a folder of masks, or a labelled folder
-soils: ??? # tiles, scans, or a labelled folder
+masks: null # a mask, a folder of masks, or a labelled folder; without any, roots are drawn
+soils: ??? # bare soil, or images with roots, with or without their masks
 count: 1000
 part: train # leaves out what the generator held out; or test, or all
 tile: null # the generator's, or else 256

@@ -20,6 +20,19 @@ def recolour(pixels: Pixels, rng: np.random.Generator) -> Pixels:
     return transform(image=cv2.convertScaleAbs(pixels, alpha=log_uniform(EXPOSURE, rng)))["image"]
 
 
+def tinted(pixels: Pixels, rng: np.random.Generator) -> Pixels:
+    """Mild changes of exposure, colour, contrast and focus, as between the images of one study."""
+    saturation = rng.uniform(0.3, 1.3) if rng.random() > 0.1 else 0
+    gains = log_uniform((0.7, 1.4), rng) * np.exp(rng.normal(0, 0.04, (3, 1)))
+    mixing = gains * (saturation * np.eye(3) + (1 - saturation) / 3)
+    contrast = log_uniform((0.6, 1.3), rng)
+    offset = (1 - contrast) * mixing @ cv2.mean(pixels)[:3]
+    changed = cv2.transform(pixels, np.column_stack([contrast * mixing, offset]))
+    if rng.random() < 0.2:
+        changed = cv2.GaussianBlur(changed, (0, 0), rng.uniform(0.4, 1))
+    return np.asarray(changed)
+
+
 @cache
 def _recolouring() -> Any:
     import albumentations  # slow to import, and the papers' experiments do without it

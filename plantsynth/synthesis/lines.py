@@ -41,7 +41,7 @@ class Lines(NamedTuple):
         _, parts, boxes, _ = cv2.connectedComponentsWithStats((self.score > score).view(np.uint8))
         is_long = np.hypot(boxes[:, cv2.CC_STAT_WIDTH], boxes[:, cv2.CC_STAT_HEIGHT]) >= length
         is_long[0] = False
-        return np.asarray(is_long[parts])
+        return np.asarray(is_long[parts.astype(np.intp)])
 
 
 def possible_tones(pixels: Pixels) -> list[str]:

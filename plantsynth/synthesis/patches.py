@@ -36,13 +36,13 @@ class Patch(NamedTuple):
 def windows(regions: Sequence[Region], side: int, count: int) -> list[Tile]:
     """At most `count` squares of a grid over the regions. The choice is random, but fixed."""
     grid = [
-        (region, y, x)
+        Tile(region, y, x, side)
         for region in regions
         for y in starts(region.shape[0], side, side)
         for x in starts(region.shape[1], side, side)
     ]
     chosen = numpy_rng("windows", side).permutation(len(grid))[:count]
-    return [Tile(*grid[index], side) for index in sorted(chosen)]
+    return [grid[index] for index in sorted(chosen)]
 
 
 def pixels_within(tile: Tile) -> Pixels:
@@ -64,7 +64,7 @@ def look_over(
                 clear, is_aligned = lines.clear(), lines.is_aligned()
                 layers = _widened(lines.likely()), clear & ~is_aligned, clear & is_aligned
                 stacked = np.dstack(layers).view(np.uint8)
-                found |= cv2.resize(stacked, size, interpolation=cv2.INTER_NEAREST)
+                found[cv2.resize(stacked, size, interpolation=cv2.INTER_NEAREST) > 0] = 1
         suspect, oblique, aligned = (each.view(bool) for each in cv2.split(found))
         return Patch(tile, pixels, _widened(suspect), oblique, aligned)
 
@@ -124,4 +124,4 @@ def _straight_edges(ground: NDArray[Any]) -> Mask:
     edges = (steps > EDGE_STEP).view(np.uint8)
     ruler = np.ones((1, EDGE_LENGTH // COARSE + 1), np.uint8)
     rows, columns = (cv2.morphologyEx(edges, cv2.MORPH_OPEN, each) for each in (ruler, ruler.T))
-    return np.asarray((rows | columns).view(bool))
+    return np.asarray(np.logical_or(rows, columns))

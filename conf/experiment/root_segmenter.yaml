@@ -1,0 +1,5 @@
+# @package _global_
+defaults:
+  - override /data: root_mixture
+  - override /callbacks: root_segmenter
+  - override /procedure: root_segmenter

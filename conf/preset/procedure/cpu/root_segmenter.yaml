@@ -1,0 +1,14 @@
+# @package _global_
+budget:
+  default:
+    steps: 1500
+  rounds: 4
+
+data:
+  tile: 64
+  pool_megapixels: 24
+
+model:
+  network:
+    widths: [16, 32, 64]
+  learning_rate: 0.008

@@ -1,0 +1,161 @@
+"""How wide a user's roots are and how they differ from their soil, with or without labels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import cv2
+import numpy as np
+from skimage.morphology import skeletonize
+
+from plantsynth.common.progress import say, threaded
+from plantsynth.common.randomness import log_uniform, numpy_rng
+from plantsynth.data.images import Pixels
+from plantsynth.data.masks import ROOT, SOIL
+from plantsynth.data.regions import Region
+from plantsynth.data.tiles import Tile, spread
+from plantsynth.metrics.centrelines import find_centrelines
+from plantsynth.synthesis.fields import Field, masked_mean, shrunk
+from plantsynth.synthesis.lines import TONES, find_lines, possible_tones
+from plantsynth.synthesis.patches import pixels_within, windows
+
+SECTIONS = 2000
+WINDOW, WINDOW_COUNTS = 192, (128, 64, 48, 24, 12)  # at full size, at half size, and so on
+OCTAVE_WIDTHS = 2.75, 5.5  # each octave measures the lines that are this wide in it
+LABELLED_WINDOWS = 64
+LEAST_SECTIONS = 25  # fewer may be chance
+THIN_WIDTH = 3.5  # pixels; images are shrunk until a quarter of the roots are no thinner than this
+MOST_SHRINK = 16
+# Roots turn brown with age, and a search for lines then finds few of them.
+AGED_SHARE, AGED_LIFT = 0.1, np.array([-10, -32, -45], np.float32)
+
+
+@dataclass(frozen=True)
+class Looks:
+    """A fair sample of cross-sections through roots.
+
+    Args:
+        widths: in pixels.
+        lifts: N×3, each root's colour less that of the soil beside it.
+        tones: the names in `lines.TONES` by which such roots stand out.
+        blur: how far the camera's blur widens a root on each side, in pixels.
+    """
+
+    widths: Field
+    lifts: Field
+    tones: tuple[str, ...] = ("pale", "brown")
+    blur: float = 0.5
+
+    @property
+    def shrink(self) -> int:
+        """By how much images can shrink, so that a small network sees across their roots."""
+        return int(np.clip(np.quantile(self.widths, 0.25) // THIN_WIDTH, 1, MOST_SHRINK))
+
+    def shrunk(self, factor: int) -> Self:
+        return replace(self, widths=self.widths / factor, blur=self.blur / factor)
+
+    def joined(self, other: Self) -> Self:
+        widths, lifts = np.append(self.widths, other.widths), np.vstack([self.lifts, other.lifts])
+        return replace(self, widths=widths, lifts=lifts)
+
+    def pick(self, rng: np.random.Generator) -> tuple[float, Field]:
+        """The width and lift of a new root: often thinner and fainter, as the missed ones are."""
+        index = rng.integers(len(self.widths))
+        lift = AGED_LIFT if rng.random() < AGED_SHARE else self.lifts[index]
+        lift = lift * log_uniform((0.45, 1.3), rng)
+        lift += 0.08 * np.abs(lift).max() * rng.standard_normal(3, np.float32)
+        return max(1.2, float(self.widths[index]) * log_uniform((0.5, 1.3), rng)), lift
+
+
+def measure_looks(rooted: Sequence[Tile], unlabelled: Sequence[Region]) -> Looks:
+    """Half from the labelled tiles and half from the unlabelled images, if both show roots.
+
+    A few masks are exact, but show few of the kinds of root that a study has.
+    """
+    labelled = _looks_of_labels(rooted)
+    guessed = _looks_of_lines(unlabelled, labelled.tones[0] if labelled else None)
+    looks = labelled.joined(guessed) if labelled and guessed else labelled or guessed
+    if looks is None:
+        say("Found too few roots to measure; assuming pale ones, 2 to 12 px wide")
+        return usual_looks()
+    say(f"Roots are {looks.tones[0]} and about {np.median(looks.widths):.0f} px wide")
+    return looks
+
+
+def usual_looks() -> Looks:
+    """Pale roots, 2 to 12 px wide."""
+    rng = numpy_rng("usual looks")
+    lifts = rng.uniform(20, 90, (SECTIONS, 1)) * rng.uniform((1, 0.85, 0.5), 1, (SECTIONS, 3))
+    return Looks(np.geomspace(2, 12, SECTIONS, dtype=np.float32), lifts.astype(np.float32))
+
+
+def _looks_of_labels(rooted: Sequence[Tile]) -> Looks | None:
+    """From the masks around these tiles. None if they hold too little root."""
+
+    def measure(tile: Tile) -> Field:
+        window = tile.moved(0, 0, max(tile.size, WINDOW))
+        pixels, labels = window.pixels().astype(np.float32), window.labels()
+        lines = find_centrelines(labels == ROOT)
+        y, x = lines.points.round().astype(np.intp).clip(0, window.size - 1).T
+        core = np.zeros(labels.shape, bool)
+        core[y, x] = True
+        lifts = masked_mean(pixels, core, 2) - masked_mean(pixels, labels == SOIL, 12)
+        return np.column_stack([lines.diameters, lifts[y, x], lines.lengths])
+
+    sections = [measure(tile) for tile in spread(rooted, LABELLED_WINDOWS)]
+    return _sampled(np.vstack([np.empty((0, 5)), *sections]))
+
+
+def _looks_of_lines(regions: Sequence[Region], known_tone: str | None) -> Looks | None:
+    """From the clear lines in unlabelled images. None if they show too few.
+
+    Without a `known_tone`, dark lines are cracks unless they far outnumber the pale ones.
+    """
+    found: dict[str, list[Field]] = {tone: [np.empty((0, 5))] for tone in TONES}
+    for octave, count in enumerate(WINDOW_COUNTS):
+        tiles = windows(regions, WINDOW << octave, count)
+        pictures = [shrunk(pixels_within(tile), 2**octave) for tile in tiles]
+        area = sum(picture.size for picture in pictures) * 2**octave
+        for by_tone in threaded("measuring lines", _sections_by_tone, pictures):
+            for tone, sections in by_tone.items():
+                least, most = OCTAVE_WIDTHS[0] if octave else 0, OCTAVE_WIDTHS[1]
+                kept = sections[(least <= sections[:, 0]) & (sections[:, 0] < most)]
+                found[tone].append(kept * (2**octave, 1, 1, 1, 1 / area))
+    pale, dark = (np.vstack(found[tone])[:, 4].sum() for tone in ("pale", "dark"))
+    tone = known_tone or ("dark" if dark > 2 * pale else "pale")
+    return _sampled(np.vstack(found[tone] + found["brown"]))
+
+
+def _sampled(sections: Field) -> Looks | None:
+    """Rows of width, lift and length. Faint ones weigh less, since more of them are mistakes."""
+    weights = sections[:, 4] * np.sqrt(np.abs(sections[:, 1:4]).max(1))
+    if np.count_nonzero(weights) < LEAST_SECTIONS:
+        return None
+    rows = numpy_rng("sections").choice(sections, SECTIONS, p=weights / weights.sum())
+    widths, lifts = rows[:, 0].astype(np.float32), rows[:, 1:4].astype(np.float32)
+    is_dark = np.median(lifts @ TONES["dark"]) > 0
+    return Looks(widths, lifts, ("dark" if is_dark else "pale", "brown"))
+
+
+def _sections_by_tone(pixels: Pixels) -> dict[str, Field]:
+    return {tone: _sections(pixels, tone) for tone in possible_tones(pixels)}
+
+
+def _sections(pixels: Pixels, tone: str) -> Field:
+    """Width at half height, lift and length, along the clear lines that follow neither axis."""
+    lines = find_lines(pixels, tone)
+    points = np.argwhere(skeletonize(lines.clear()) & ~lines.is_aligned())[::4]
+    if not len(points):
+        return np.empty((0, 5))
+    across, along = np.linspace(-7, 7, 29), np.linspace(-4, 4, 5)
+    heading = np.exp(1j * lines.angle[tuple(points.T)])[:, None]
+    places = (points @ (1j, 1))[:, None] + heading * (along + 1j * across[:, None]).ravel()
+    maps = places.real.astype(np.float32), places.imag.astype(np.float32)
+    samples = cv2.remap(pixels, *maps, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)
+    profiles = samples.reshape(len(points), len(across), len(along), 3).mean(2)
+    profiles -= np.median(profiles[:, np.abs(across) > 4], 1, keepdims=True)
+    lifts = profiles[:, np.abs(across) < 1].mean(1)
+    is_high = profiles @ TONES[tone] > (lifts @ TONES[tone])[:, None] / 2
+    halves = is_high[:, across >= 0], is_high[:, across < 0][:, ::-1]
+    widths = sum(half.cumprod(1).sum(1) for half in halves) * (across[1] - across[0])
+    return np.column_stack([widths, lifts, np.ones(len(points))])

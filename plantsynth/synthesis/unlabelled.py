@@ -1,0 +1,111 @@
+"""Tiles of unlabelled images, labelled first by a search for lines and later by a network."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from skimage.morphology import skeletonize
+
+from plantsynth.data.images import Pixels
+from plantsynth.data.masks import ROOT, SOIL, UNKNOWN
+from plantsynth.data.regions import Region
+from plantsynth.data.tiles import pad_to
+from plantsynth.synthesis.fields import Field, Mask, shrunk
+from plantsynth.synthesis.patches import COARSE, Patch, find_frames, look_over, windows
+
+PATCH_SIDE = 256
+# How often a tile is taken at a line, at something bold, and anywhere. Roots and the things
+# that are mistaken for them cover little of an image.
+AT_LINE, AT_BOLD, ANYWHERE = 0.5, 0.3, 0.2
+FOUND, SURE, LEAST_LENGTH = 0.6, 0.83, 20  # probabilities, and pixels
+OUTLINE = 11  # pixels; the widest root that the search for lines finds
+
+
+class Guess(NamedTuple):
+    pixels: Pixels
+    labels: Pixels  # soil; unknown where there may be a root; root along the middle of a clear line
+    is_open: Pixels  # 1 where a network may put other labels: all but the frame
+
+
+class UnlabelledTiles:
+    """A fixed sample of the images, so that time and memory do not grow with their number.
+
+    Args:
+        regions: the images.
+        shrink: they are used at 1/`shrink` of their size.
+        tones: the names in `lines.TONES` by which roots stand out.
+        size: the side of a tile, after shrinking.
+        megapixels: the most that the sample holds, after shrinking.
+        anchored: whether clear lines are labelled as root. Without some real roots to learn from,
+            a network may learn that only drawn ones count.
+    """
+
+    def __init__(
+        self,
+        regions: Sequence[Region],
+        shrink: int,
+        tones: Collection[str],
+        size: int,
+        megapixels: float,
+        anchored: bool,
+    ) -> None:
+        side, self.size = max(PATCH_SIDE, 2 * size), size
+        chosen = windows(regions, side * shrink, max(1, round(megapixels * 1e6 / side**2)))
+        patches = look_over(chosen, shrink, octaves=2, tones=tones)
+        self.layers, weights = [], []
+        for patch, frame in zip(patches, find_frames(patches), strict=True):
+            labels = np.where(patch.suspect & ~frame, UNKNOWN, SOIL).astype(np.uint8)
+            if anchored:
+                labels[skeletonize(patch.oblique) & ~frame] = ROOT
+            self.layers.append(pad_to(np.dstack([patch.pixels, labels, ~frame]), size, size))
+            weights.append(_attractions(patch))
+        self.columns = [each.shape[1] for each in weights]
+        self.firsts = np.cumsum([0, *(each[..., 0].size for each in weights)])
+        cells = np.vstack([each.reshape(-1, 3) for each in weights])
+        self.odds = (cells @ ((AT_LINE, AT_BOLD, ANYWHERE) / (cells.sum(0, float) + 1e-9))).cumsum()
+
+    def __len__(self) -> int:
+        return sum(layers[..., 0].size for layers in self.layers) // self.size**2
+
+    def pick(self, rng: np.random.Generator) -> Guess:
+        cell = self.odds.searchsorted(rng.random() * self.odds[-1])
+        index = self.firsts.searchsorted(cell, "right") - 1
+        layers, size = self.layers[index], self.size
+        place = COARSE * np.array(divmod(cell - self.firsts[index], self.columns[index]))
+        y, x = (place - rng.integers(size, size=2)).clip(0, np.subtract(layers.shape[:2], size))
+        tile = layers[y : y + size, x : x + size]
+        return Guess(tile[..., :3].copy(), tile[..., 3].copy(), tile[..., 4].copy())
+
+
+def _attractions(patch: Patch) -> Field:
+    """For each coarse cell: how much line it has, how bold it is, and 1."""
+    lines = shrunk(patch.oblique + np.float32(0.3) * patch.aligned, COARSE)
+    coarse = shrunk(patch.pixels, COARSE).astype(np.float32)
+    boldness = np.square(coarse - cv2.blur(coarse, (9, 9))).max(2)
+    # Damped, so that a few dense patches do not stand for all the images.
+    return np.dstack([lines / (1 + lines.sum()) ** 0.3, boldness, np.ones_like(lines)])
+
+
+def trusted_labels(probability: Field, anchors: Mask) -> Pixels:
+    """Labels from a network's answer for one tile, judged by whole connected pieces.
+
+    A long piece is root if the network is sure of it, and else unknown. A short one is a grain of
+    soil, unless it may go on beyond the tile's edge. The `anchors`, the middles of clear
+    lines, stay root; where the network misses one, its outline is unknown.
+    """
+    _, pieces, boxes, _ = cv2.connectedComponentsWithStats((probability > FOUND).view(np.uint8))
+    left, top, width, height, area = boxes.T
+    is_sure = np.bincount(pieces.ravel(), probability.ravel(), len(area)) > SURE * area
+    is_long = np.hypot(width, height) >= LEAST_LENGTH
+    rows, columns = probability.shape
+    is_cut = (left == 0) | (top == 0) | (left + width == columns) | (top + height == rows)
+    of_piece = np.select([is_long & is_sure, is_long | is_cut], [ROOT, UNKNOWN], SOIL)
+    of_piece[0] = SOIL
+    labels = np.asarray(of_piece[pieces.astype(np.intp)], np.uint8)
+    missed = (anchors & (labels != ROOT)).view(np.uint8)
+    labels[(cv2.dilate(missed, np.ones((OUTLINE, OUTLINE), np.uint8)) > 0) & (labels == SOIL)] = (
+        UNKNOWN
+    )
+    labels[anchors] = ROOT
+    return labels

@@ -1,0 +1,83 @@
+"""`experiment=root_segmenter`, and `task=expand` without masks."""
+
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from helpers import refusal, results, succeed
+from PIL import Image
+
+from plantsynth.api import RootSegmenter, load_experiment
+from plantsynth.common.files import read_csv
+from plantsynth.data.masks import ROOT, SOIL, UNKNOWN
+
+TINY = "experiment=root_segmenter", "preset=tiny", "logger=csv"
+
+
+@pytest.fixture
+def photos(roots, tmp_path):
+    """Ten of the fifteen images, without their masks."""
+    (tmp_path / "photos").mkdir()
+    for file in sorted((roots / "images").iterdir())[:10]:
+        shutil.copy(file, tmp_path / "photos")
+    return tmp_path / "photos"
+
+
+def test_it_learns_from_images_alone_and_says_that_it_is_unverified(photos, roots, tmp_path, capfd):
+    out = tmp_path / "run"
+    succeed(*TINY, f"data.root={photos}", "budget.steps=150", f"out={out}")
+    assert results(out)["notes"]["unverified"] and (out / "figures/overlay_1.png").exists()
+    assert "task=suggest" in capfd.readouterr().out
+    found = RootSegmenter(out).segment(roots / "images/loam14.png")
+    truth = np.array(Image.open(roots / "masks/loam14.png")) > 0
+    assert 2 * (found & truth).sum() / (found.sum() + truth.sum()) > 0.75
+
+
+def test_the_control_draws_nothing_and_sees_no_unlabelled_image(roots):
+    words = *TINY, f"data.root={roots}", "data.labelled=2"
+    recipe, control = (load_experiment(*words, f"data.real_only={x}").data for x in (False, True))
+    assert recipe.splits()["labels"] == control.splits()["labels"]
+    assert recipe.summary()["synthetic"] and control.summary()["synthetic"] is None
+    pool = [span for region in recipe.pool for span in region.spans()]
+    assert recipe.seen().touches(pool) and not control.seen().touches(pool)
+    assert not recipe.seen().touches(recipe.held_out())
+    for data, is_mixed in ((recipe, True), (control, False)):
+        batch = data.batch(0, 32)
+        assert batch["is_open"].any() == is_mixed == (batch["image"] != batch["plain"]).any()
+
+
+def test_the_teacher_relabels_only_what_is_open(roots):
+    model = load_experiment(*TINY, f"data.root={roots}").model
+    plain = torch.full((2, 3, 32, 32), -1.0)
+    plain[:, :, 8:10] = 1
+    model.teacher.forward = lambda images: 9 * images[:, :1]  # sure of whatever is bright
+    labels = torch.full((2, 32, 32), UNKNOWN, dtype=torch.uint8)
+    is_open = torch.zeros(2, 32, 32, dtype=torch.bool)
+    is_open[1, :, :16] = True
+    expected = labels.clone()
+    expected[1, :, :16], expected[1, 8:10, :16] = SOIL, ROOT
+    assert torch.equal(model.relabelled(plain, labels, is_open), expected)
+
+
+def test_wide_roots_are_shrunk_and_answered_at_full_size(roots):
+    experiment = load_experiment(*TINY, f"data.root={roots}", "data.scale=3", "data.labelled=2")
+    assert experiment.model.shrink > 1
+    assert experiment.data.batch(0, 8)["image"].shape == (8, 64, 64, 3)
+    assert experiment.model.eval()(torch.zeros(1, 3, 101, 67)).shape == (1, 2, 101, 67)
+
+
+@pytest.mark.parametrize("key", ["data.real_only=true", "data.drawn.share=0"])
+def test_no_labels_and_no_drawing_is_refused(photos, key, tmp_path):
+    assert "nothing to learn" in refusal(*TINY, f"data.root={photos}", key, f"out={tmp_path / 'a'}")
+
+
+def test_expand_draws_roots_on_photos_and_leaves_none_of_their_own(photos, tmp_path):
+    out, words = tmp_path / "tiles", ["task=expand", f"soils={photos}", "count=20", "tile=128"]
+    succeed(*words, "composite.distractors=0", f"out={out}")
+    rows = read_csv(out / "manifest.csv")
+    images, masks = (np.array([Image.open(out / r[k]) for r in rows]) for k in ("image", "mask"))
+    assert len(rows) == 20 and {row["soil_scrambled"] for row in rows} == {"True"}
+    is_pale = images[..., 1] > 66 + 50  # the soil's green, and most of a root's lift
+    assert is_pale[masks > 0].mean() > 0.2 and is_pale[masks == 0].mean() < 0.02
+    assert "needs masks=" in refusal(*words, "composite=paste", f"out={tmp_path / 'other'}")
