@@ -132,6 +132,13 @@ def test_a_dark_frame_is_not_the_mask_of_its_neighbour(tmp_path):
     assert sort_out(tmp_path).images == sorted(images)
 
 
+def test_a_few_masks_may_have_a_further_word(tmp_path):
+    images = lay_out(tmp_path, photo, "images/s{n}.png")
+    masks = lay_out(tmp_path, mask, "masks/s{n}.png", [0, 1, 2])
+    masks += lay_out(tmp_path, mask, "masks/s{n} corrected.png", [3])
+    assert sort_out(tmp_path).mask_of == dict(zip(images, masks, strict=True))
+
+
 def test_a_name_that_occurs_once_needs_no_site(tmp_path):
     images = lay_out(tmp_path, photo, "images/batch{odd}/s{n}.png")
     masks = lay_out(tmp_path, mask, "masks/batch{half}/s{n}.png")

@@ -164,6 +164,17 @@ def test_the_pool_holds_nothing_of_a_test_or_validation_group(tmp_path):
     assert len(data.splits()["labels"]) == 9
 
 
+def test_an_overlay_of_a_test_image_is_not_in_the_pool(tmp_path):
+    before = root_data(write_scans(tmp_path, numbered(10)))
+    for number in range(10):
+        image, is_root = scan(number)
+        image[is_root] = 255, 0, 0
+        save(tmp_path / f"check/{number}_drawn.jpg", image)
+    data = root_data(tmp_path)
+    assert data.test == before.test
+    assert {region.group for region in data.pool} == names(data.train)
+
+
 def test_fewer_labels_keep_the_test_part_and_fill_the_pool(tmp_path):
     write_scans(tmp_path, numbered(10))
     none, two, every = (root_data(tmp_path, labelled=count) for count in (0, 2, None))

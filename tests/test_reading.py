@@ -97,6 +97,7 @@ MASKS = {
     "48.png": coloured(LABELS, BLACK, WHITE).astype(np.uint16),
     "float.tif": (0.02 + 0.96 * LABELS).astype(np.float32),
     "noisy-float.tif": (0.02 + 0.9 * LABELS + GREY / 4000).astype(np.float32),
+    "signed.tif": 2 * LABELS.astype(np.float32) - 1,
     "bit.png": LABELS.astype(bool),
     "bit.tif": LABELS.astype(bool),
     "soft.jpg": LABELS * 255,
@@ -110,8 +111,8 @@ MASKS = {
     "faint-ink.png": coloured(LABELS, (0, 0, 0, 0), (0, 0, 0, 90)),
     "rhizovision.png": 255 - LABELS * 255,
     "voc.png": with_palette(LABELS, {1: (128, 0, 0), 255: (224, 224, 192)}),
-    "stray-greys.png": with_strays(LABELS * 255, 1, 1, 2, 60),
-    "stray-white.png": with_strays(LABELS, 255),
+    "stray-greys.png": with_strays(LABELS * 255, 1, 1, 2, 60, 180),
+    "stray-white.png": with_strays(LABELS, 255, 2),
     "scattered-ones.png": np.maximum(LABELS * 255, GREY < 8),
     "stray-alpha.png": with_strays(
         coloured(LABELS, (*BLACK, 255), (*WHITE, 255)), (0, 0, 0, 254), (0, 0, 0, 0)
@@ -141,6 +142,11 @@ def test_deep_images_share_one_scale_that_a_hot_pixel_does_not_change(tmp_path):
     alone = sort_out(tmp_path / "dark.tif")
     as_trained = alone.read(alone.root, alone.levels(sort_out(tmp_path).levels()))
     assert np.array_equal(as_trained[1:, :, 0], found[1])
+
+
+def test_a_narrow_band_of_values_is_stretched(tmp_path):
+    (image,) = load_pictures(write(tmp_path / "a.png", GREY.astype(np.uint16) * 4 + 30_000))
+    assert np.abs(image.pixels()[..., 0].astype(int) - GREY).max() <= 1
 
 
 def test_a_stack_of_pages_is_refused_but_a_preview_page_is_not(tmp_path):

@@ -32,7 +32,7 @@ def extent_of(samples: Samples) -> Extent:
 
 
 def levels_of(extents: Iterable[Extent | None], at_least: Levels | None = None) -> Levels:
-    """White is the top of the least even bit depth that holds the set, so 12 bits give 4,096.
+    """White is the top of the least bit depth that holds the set, so 12 bits give 4,096.
 
     `at_least` are the levels that a model was trained with: a darker set is not brightened.
     """
@@ -44,8 +44,11 @@ def levels_of(extents: Iterable[Extent | None], at_least: Levels | None = None) 
         if dtype.startswith("float") and high < 64:
             white = 1.0 if 0.25 < high < 1.25 or high <= 0 else high
         else:
-            white = 4.0 ** math.ceil(math.log(max(high, 255) + 0.5, 4))
+            step = 4 if dtype.endswith("int16") else 2  # cameras have 10, 12, 14 or 16 bits
+            white = float(step ** math.ceil(math.log(max(high, 255) + 0.5, step)))
         black = low if low < -0.05 * white else 0.0
+        if 0 < high - low < min(low, white / 8):  # a narrow band on a large offset
+            black, white = low, high
         known = (at_least or {}).get(dtype, (black, white))
         levels[dtype] = [min(black, known[0]), max(white, known[1])]
     return levels

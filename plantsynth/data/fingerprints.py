@@ -54,6 +54,12 @@ def is_blank(text: str) -> bool:
     return not np.ptp(thumbnail) and not bits.any()
 
 
+def share_grain(one: str, other: str) -> bool:
+    """Whether two images show the same ground, although something on it may differ."""
+    flipped = np.bitwise_count(_rows(one)[0] ^ _rows(other)[0])[THUMBNAIL**2 :]
+    return bool(flipped.sum() <= BIT_TOLERANCE * HASH**2)
+
+
 def _rows(text: str) -> NDArray[np.uint8]:
     return np.frombuffer(b64decode(text), np.uint8).reshape(-1, THUMBNAIL**2 + HASH**2 // 8)
 

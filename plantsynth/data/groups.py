@@ -1,12 +1,14 @@
 """Which root images show the same tube, location or plant, and so must stay together."""
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
 from plantsynth.common.errors import UserError
-from plantsynth.data.fingerprints import first_linked
+from plantsynth.data.fingerprints import first_linked, share_grain
+from plantsynth.data.names import subject
 from plantsynth.data.provenance import ImageSet
 from plantsynth.data.regions import Region
 
@@ -17,6 +19,7 @@ TUBE = re.compile(rf"{_START}(?:(?i:tube)[-_ ]?(\d+)|T(\d{{3,}})(?![A-Za-z\d]))"
 LOCATION = re.compile(rf"{_START}{_LOCATION}")
 # RootPainter cuts a scan into datasets/<dataset>/<scan>_000.jpg, <scan>_001.jpg, ...
 CROP = re.compile(r"(?:^|/)datasets/[^/]+/(.+)_\d{3}\.\w+$")
+MOST_NAMESAKES = 20  # that an unlabelled image is compared with
 
 Place = tuple[str, ...]  # a tube's number and perhaps a location's, as they are written
 
@@ -123,5 +126,23 @@ def _with_copies_joined(regions: list[Region]) -> list[Region]:
         for span in spans
         for other in images.matching(span, places=False)
     ]
-    leaders = first_linked(len(regions), links)
-    return [replace(r, group=regions[i].group) for r, i in zip(regions, leaders, strict=True)]
+    leaders = first_linked(len(regions), [*links, *_look_alikes(regions)])
+    names: dict[int, str] = {}  # a labelled image's group keeps its name, and so its fold
+    for region, leader in sorted(zip(regions, leaders, strict=True), key=lambda r: not r[0].mask):
+        names.setdefault(leader, region.group)
+    return [replace(region, group=names[i]) for region, i in zip(regions, leaders, strict=True)]
+
+
+def _look_alikes(regions: list[Region]) -> Iterator[tuple[int, int]]:
+    """Unlabelled images that are named after a labelled one and show its ground, as overlays do."""
+    stems = [subject(region.layer.path.stem) for region in regions]
+    labelled = defaultdict(list)
+    for number, region in enumerate(regions):
+        if region.mask:
+            labelled[stems[number]].append(number)
+    for number, (region, stem) in enumerate(zip(regions, stems, strict=True)):
+        namesakes = [i for end in range(1, len(stem) + 1) for i in labelled.get(stem[:end], ())]
+        for other in [] if region.mask or region.place else namesakes[:MOST_NAMESAKES]:
+            if share_grain(region.layer.fingerprint, regions[other].layer.fingerprint):
+                yield number, other
+                break

@@ -285,7 +285,7 @@ def _pair(found: Inventory, matches: Matches) -> None:
     for image, masks in sorted(masks_of.items()):
         drawn = [mask for mask in masks if not is_tracing(mask)] or masks
         found.leave_out("a tracing of an image that has a mask", set(masks) - set(drawn))
-        if len({picture(mask).digest for mask in drawn}) > 1:
+        if len({picture(mask).fingerprint or picture(mask).digest for mask in drawn}) > 1:
             found.doubt = f"{names([image])} has several masks, {names(drawn)}; {KEYS}"
         else:
             found.leave_out("a copy of another file", drawn[1:])

@@ -146,8 +146,8 @@ def _tolerance(colours: Sequence[Colour]) -> int:
 
 def _unknown(masks: Masks, colours: list[Colour], keys: ColourKeys, where: Path) -> set[Colour]:
     unknown = {VOC_IGNORE}
-    if any({ONE, WHITE} <= shares.keys() for shares in masks.values()):  # VOC's 255
-        unknown.add(WHITE)
+    if BLACK in colours and any({ONE, WHITE} <= shares.keys() for shares in masks.values()):
+        unknown.add(WHITE)  # VOC's 255
     if {RED, GREEN, CLEAR} == set(colours):  # RootPainter's unpainted pixels
         unknown.add(CLEAR)
     for colour in keys.colours("ignore"):

@@ -10,6 +10,7 @@ from plantsynth.data.names import IMAGE_WORDS, spelt, subject, words
 
 Name = tuple[str, ...]
 Matches = dict[Path, list[Path]]  # for each mask, the images that fit it equally well
+MOST_NAMESAKES = 100  # more are not ranked
 WHOLE = slice(None)
 TRIMS = [WHOLE, *(slice(-n) for n in (1, 2, 3)), *(slice(n, None) for n in (1, 2, 3))]
 
@@ -35,37 +36,36 @@ def match_masks(
         return matches
     sites = _Sites(root, images, masks)
     waiting = _series(masks)
-    for attempt, (image_name, mask_name) in enumerate(_comparisons(images, masks, are_named)):
-        names = {file: image_name(file) for file in images} | {f: mask_name(f) for f in masks}
+    comparisons = _comparisons(images, masks, lambda: are_named and not matches)
+    for attempt, name_of in enumerate(comparisons):
+        taken = {image for near in matches.values() for image in near}
+        sides = [i for i in images if i not in taken], [m for m in masks if m not in matches]
+        if not all(sides):
+            break
+        names = {file: name_of[side](file) for side in (0, 1) for file in sides[side]}
         # Where no name occurs twice on a side, the name alone says which image is meant.
-        are_unique = attempt == 0 and all(
-            len({names[file] for file in side}) == len(side) for side in (images, masks)
-        )
-        keys = {
-            file: (name, None if are_unique else sites.of[file]) for file, name in names.items()
-        }
+        has_sites = attempt or any(len({names[f] for f in side}) < len(side) for side in sides)
+        keys = {file: (name, sites.of[file] if has_sites else None) for file, name in names.items()}
         by_key = defaultdict(list)
-        for image in images:
+        for image in sides[0]:
             by_key[keys[image]].append(image)
-        for folder, series in list(waiting.items()):
+        for folder, series in waiting.items():
             fitting = {mask: [i for i in by_key[keys[mask]] if fits(i, mask)] for mask in series}
             found = {mask: sites.nearest(mask, near) for mask, near in fitting.items() if near}
             distinct = {each[0] for each in found.values() if len(each) == 1}
-            # Equal names always count. A looser comparison must explain most of the folder.
-            if found if attempt == 0 else 2 * len(distinct) > len(series):
+            # Equal names always count. A looser comparison must explain most that are left.
+            if attempt == 0 or 2 * len(distinct) > len(series):
                 matches |= found
-                del waiting[folder]
-        if not waiting:
-            break
+                waiting[folder] = [mask for mask in series if mask not in found]
     return matches
 
 
 def _comparisons(
-    images: Sequence[Path], masks: Sequence[Path], are_named: bool
+    images: Sequence[Path], masks: Sequence[Path], may_stretch: Callable[[], bool]
 ) -> Iterator[tuple[Callable[[Path], str], Callable[[Path], str]]]:
-    """Names as they are; then without one side's fixed words; then without its ends too.
+    """Names as they are; then without one side's fixed words; then without one side's end too.
 
-    Only one side loses an end, or `plant1_day1` would be given the mask of `plant1_day2`.
+    For both sides to lose an end is a stretch: `plant1_day1` would get the mask of `plant1_day2`.
     """
 
     def as_is(file: Path) -> str:
@@ -77,10 +77,13 @@ def _comparisons(
     def trimmed(trim: slice) -> Callable[[Path], str]:
         return lambda file: spelt(bare[file][trim] or bare[file])
 
-    trims = sorted(product(TRIMS, TRIMS), key=lambda both: WHOLE not in both)
-    for image_trim, mask_trim in trims:
-        if are_named or WHOLE in (image_trim, mask_trim):
-            yield trimmed(image_trim), trimmed(mask_trim)
+    for trims in product(TRIMS, TRIMS):
+        if WHOLE in trims:
+            yield trimmed(trims[0]), trimmed(trims[1])
+    stretches = [(trimmed(a), trimmed(b)) for a, b in product(TRIMS[1:], TRIMS[1:])]
+    for stretch in (*stretches, (lambda file: "", lambda file: "")):  # at last, by site alone
+        if may_stretch():
+            yield stretch
 
 
 def _without_fixed_words(side: Sequence[Path], other: Sequence[Path]) -> dict[Path, Name]:
@@ -116,7 +119,7 @@ class _Sites:
         self.root = root
 
     def nearest(self, mask: Path, near: list[Path]) -> list[Path]:
-        if len(near) < 2:
+        if not 1 < len(near) <= MOST_NAMESAKES:
             return near
         scores = [self._closeness(image, mask) for image in near]
         best = max(scores)

@@ -129,7 +129,7 @@ def _read_masks(found: Inventory, paths: list[Path], scale: float, keys: ColourK
     def read(path: Path) -> Layer:
         palette = legend.palettes.get(path) if legend else None
         shape = picture(path if palette else image_of[path]).shape
-        key = float(scale), shape, palette
+        key = float(scale), shape, palette and sorted(palette.items())
         return _layer(found, path, key, shape, lambda: _decode_mask(path, palette, shape, scale))
 
     masks = threaded("reading masks", read, paths, threads)

@@ -24,6 +24,7 @@ VOC_PALETTE = [0, 0, 0, 128, 0, 0]
 NOISE = 48  # levels of 255, within which a soft mask's colours are one
 SOLID_PIXELS, JOINED_PIXELS = 25, 16  # a colour with fewer of both is stray
 MOST_TONES = 64
+NEIGHBOURS = [(dy, dx) for dy in range(3) for dx in range(3) if (dy, dx) != (1, 1)]  # in a padding
 
 
 class Tones(NamedTuple):
@@ -47,18 +48,25 @@ def are_class_numbers(colours: Sequence[Colour]) -> bool:
 
 
 def read_labels(path: Path, palette: dict[Colour, int], background: int) -> Pixels:
-    """Each pixel gets the label of its nearest colour, or `background` if it is far from all."""
+    """Each pixel gets the label of its nearest colour, or `background` if it is far from all.
+
+    A lone pixel of another colour gets the label that surrounds it, unless JPEG may have made it.
+    """
     image = _decode(path)
     colours, values = np.array(list(palette)), np.array(list(palette.values()), np.uint8)
     reach = _distances(colours, colours).max()
     labels = np.empty((image.height, image.width), np.uint8)
     for rows, codes, ground in _code_strips(image):
-        is_marked = codes != ground
-        present, inverse = np.unique(np.append(codes[is_marked], ground), return_inverse=True)
+        y, x = np.nonzero(codes != ground)
+        present, inverse = np.unique(np.append(codes[y, x], ground), return_inverse=True)
         apart = _distances(_colours(present), colours)
         meant = np.where(apart.min(1) > reach, background, values[apart.argmin(1)])[inverse]
-        labels[rows] = meant[-1]
-        labels[rows][is_marked] = meant[:-1]
+        strip = labels[rows]
+        strip[:], strip[y, x] = meant[-1], meant[:-1]
+        is_odd = (apart.min(1) > reach / 8)[inverse[:-1]] & (image.format != "JPEG")
+        y, x, padded = y[is_odd], x[is_odd], np.pad(strip, 1, mode="reflect")
+        around = np.stack([padded[y + dy, x + dx] for dy, dx in NEIGHBOURS])
+        strip[y, x] = np.where((around == around[0]).all(0), around[0], strip[y, x])
     return labels
 
 
@@ -92,10 +100,10 @@ def _census(image: Image.Image) -> tuple[Table, Table]:
     for _, codes, ground in _code_strips(image):
         y, x = np.nonzero(codes != ground)
         own, padded = codes[y, x], np.pad(codes, 1, constant_values=ground)
-        alike = sum(padded[y + dy, x + dx] == own for dy in range(3) for dx in range(3))
+        alike = sum(padded[y + dy, x + dx] == own for dy, dx in NEIGHBOURS)
         present, inverse = np.unique(own, return_inverse=True)
         counts = [
-            np.bincount(inverse[np.asarray(alike) >= n], None, len(present)) for n in (1, 2, 9)
+            np.bincount(inverse[np.asarray(alike) >= n], None, len(present)) for n in (0, 1, 8)
         ]
         found += [present, np.array([ground])]
         tables += [np.stack(counts, 1), np.full((1, 3), codes.size - len(own))]
