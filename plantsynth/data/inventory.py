@@ -282,14 +282,18 @@ def _pair(found: Inventory, matches: Matches) -> None:
         if len(images) > 1 and any(first_copies([picture(i).fingerprint for i in images])):
             found.doubt = f"the mask {names([mask])} fits {names(images)}; {KEYS}"
         masks_of[images[0]].append(mask)
+    tracings: list[Path] = []
+    copies: list[Path] = []
     for image, masks in sorted(masks_of.items()):
         drawn = [mask for mask in masks if not is_tracing(mask)] or masks
-        found.leave_out("a tracing of an image that has a mask", set(masks) - set(drawn))
+        tracings += [mask for mask in masks if mask not in drawn]
         if len({picture(mask).fingerprint or picture(mask).digest for mask in drawn}) > 1:
             found.doubt = f"{names([image])} has several masks, {names(drawn)}; {KEYS}"
         else:
-            found.leave_out("a copy of another file", drawn[1:])
+            copies += drawn[1:]
         found.mask_of[image] = drawn[0]
+    found.leave_out("a tracing of an image that has a mask", tracings)
+    found.leave_out("a copy of another mask", copies)
     if found.images and found.masks and not matches:
         found.doubt = (
             f"in {found.root}, no mask ({names(found.masks)}) has the name of an image "

@@ -46,7 +46,8 @@ def flatten(node: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 
 def input_paths(config: Mapping[str, Any]) -> dict[str, Path]:
     """By their keys; several root folders are `data.root.0`, `data.root.1` and so on."""
-    flat, paths = flatten(config), {}
+    flat = flatten(config)
+    paths: dict[str, Path] = {}
     for key in (*CHECKPOINT_KEYS, *IMAGE_KEYS):
         if key == "data.root" and isinstance(flat.get(key), list):
             paths |= {f"{key}.{number}": Path(str(each)) for number, each in enumerate(flat[key])}
