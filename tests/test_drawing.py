@@ -42,7 +42,7 @@ def test_a_faint_line_is_found_among_bright_grains():
 @pytest.mark.parametrize("labelled", [False, True])
 @pytest.mark.parametrize(
     ("width", "soil", "lift", "tone", "shrink"),
-    [(4, 60, (50, 40, 20), "pale", 1), (16, 200, (-60, -70, -70), "dark", 4)],
+    [(4, 60, (50, 40, 20), "pale", 1), (15, 200, (-60, -70, -70), "dark", 3)],
 )
 def test_looks_are_measured(labelled, width, soil, lift, tone, shrink, tmp_path):
     is_root = slanted_lines(width)

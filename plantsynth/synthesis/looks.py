@@ -24,7 +24,7 @@ WINDOW, WINDOW_COUNTS = 192, (128, 64, 48, 24, 12)  # at full size, at half size
 OCTAVE_WIDTHS = 2.75, 5.5  # each octave measures the lines that are this wide in it
 LABELLED_WINDOWS = 64
 LEAST_SECTIONS = 25  # fewer may be chance
-THIN_WIDTH = 3.5  # pixels; images are shrunk until a quarter of the roots are no thinner than this
+LEAST_WIDTHS = 2.5, 4.2  # after shrinking, in pixels: the lower quartile and the median
 MOST_SHRINK = 16
 # Roots turn brown with age, and a search for lines then finds few of them.
 AGED_SHARE, AGED_LIFT = 0.1, np.array([-10, -32, -45], np.float32)
@@ -49,7 +49,8 @@ class Looks:
     @property
     def shrink(self) -> int:
         """By how much images can shrink, so that a small network sees across their roots."""
-        return int(np.clip(np.quantile(self.widths, 0.25) // THIN_WIDTH, 1, MOST_SHRINK))
+        room = np.quantile(self.widths, (0.25, 0.5)) / LEAST_WIDTHS
+        return int(np.clip(room.min(), 1, MOST_SHRINK))
 
     def shrunk(self, factor: int) -> Self:
         return replace(self, widths=self.widths / factor, blur=self.blur / factor)

@@ -18,7 +18,7 @@ PATCH_SIDE = 256
 # How often a tile is taken at a line, at something bold, and anywhere. Roots and the things
 # that are mistaken for them cover little of an image.
 AT_LINE, AT_BOLD, ANYWHERE = 0.5, 0.3, 0.2
-FOUND, SURE, LEAST_LENGTH = 0.6, 0.83, 20  # probabilities, and pixels
+FOUND, SURE, LEAST_LENGTH = 0.55, 0.8, 20  # probabilities, and pixels
 OUTLINE = 11  # pixels; the widest root that the search for lines finds
 
 

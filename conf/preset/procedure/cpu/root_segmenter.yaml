@@ -1,7 +1,7 @@
 # @package _global_
 budget:
   default:
-    steps: 1500
+    steps: 1200
   rounds: 4
 
 data:
