@@ -61,17 +61,15 @@ class RootMixture(RootTiles):
         self.labelled_share = 1.0
         self.drawing: RootDrawing | None = None
         self.unlabelled: UnlabelledTiles | None = None
-        self.found: dict[str, Any] = {}
+        self.looks = usual_looks()
 
     def load_synthetic(self) -> None:
         """Measures the roots, which decides the scale of all else."""
         self._check_labels()
         looks, side = measure_looks(self.rooted, [] if self.real_only else self.pool), self.tile
-        self.shrink, self.tile = looks.shrink, side * looks.shrink
+        self.looks, self.shrink, self.tile = looks, looks.shrink, side * looks.shrink
         if self.shrink > 1:
             del self.rooted  # they were tiles of the old size
-        width = float(np.median(looks.widths)) / self.scale
-        self.found = {"root_width": width, "root_tone": looks.tones[0], "shrink": self.shrink}
         super().load_synthetic()
         if self.real_only:
             return
@@ -88,7 +86,7 @@ class RootMixture(RootTiles):
         if self.pool:
             has_few_labels = self.labelled_share < 0.5
             self.unlabelled = UnlabelledTiles(
-                self.pool, self.shrink, looks.tones, side, self.pool_megapixels, has_few_labels
+                self.pool, self.shrink, looks, side, self.pool_megapixels, has_few_labels
             )
 
     def _check_labels(self) -> None:
@@ -141,15 +139,25 @@ class RootMixture(RootTiles):
         return super().on_device(batch) | {"plain": to_signed(batch["plain"])}
 
     def model_arguments(self) -> dict[str, Any]:
-        return super().model_arguments() | {"shrink": self.shrink}
+        fitted = {"shrink": self.shrink, "least_length": self.looks.least_length}
+        return super().model_arguments() | fitted
 
     def summary(self) -> dict[str, Any]:
         summary = super().summary()
+        if self.trained_on is not None:
+            return summary
         sources = {"drawn roots": self.drawing, "unlabelled images": self.unlabelled}
         used = [name for name, source in sources.items() if source]
         method = ", ".join(filter(None, [*used, summary["synthetic"]])) or None
         share = 1 - self.labelled_share * (1 - self.synthetic_share)
-        return summary | self.found | {"synthetic": method, "synthetic_share": share}
+        return summary | {
+            "synthetic": method,
+            "synthetic_share": share,
+            "root_width": float(np.median(self.looks.widths)) / self.scale,
+            "root_tone": self.looks.tones[0],
+            "fragmented": self.looks.is_fragmented,
+            "shrink": self.shrink,
+        }
 
     def previews(self) -> dict[str, Any]:
         batch = self.batch(0, 12)

@@ -23,15 +23,18 @@ class RootSegmenter(UNetSegmenter):
 
     Args:
         shrink: the network sees images at 1/`shrink` of their size. Training batches arrive so.
+        least_length: of what the teacher may call a root, in those pixels.
         self_training: `enabled`, and `start`, the share of the budget after which it begins.
         segmenter: the arguments of `UNetSegmenter`.
     """
 
-    def __init__(self, shrink: int, self_training: dict[str, Any], **segmenter: Any) -> None:
+    def __init__(
+        self, shrink: int, least_length: int, self_training: dict[str, Any], **segmenter: Any
+    ) -> None:
         super().__init__(**segmenter)
         check_choice("model.self_training.enabled", self_training["enabled"], (True, False))
         check_range("model.self_training.start", self_training["start"], 0, 1)
-        self.shrink, self.self_training = shrink, self_training
+        self.shrink, self.least_length, self.self_training = shrink, least_length, self_training
         self.teacher = deepcopy(self.network).requires_grad_(False)
 
     def forward(self, images: Tensor) -> Tensor:
@@ -71,10 +74,10 @@ class RootSegmenter(UNetSegmenter):
         logits = self.logits(self.teacher.eval(), plain[rows])
         probabilities = (logits[:, 1] - logits[:, 0]).sigmoid().cpu().numpy()
         anchors = ((labels == ROOT) & is_open)[rows].cpu().numpy()
+        tiles = zip(probabilities, anchors, strict=True)
+        trusted = np.stack([trusted_labels(*tile, self.least_length) for tile in tiles])
         taught = labels.clone()
-        taught[rows] = labels.new_tensor(
-            np.stack(list(map(trusted_labels, probabilities, anchors)))
-        )
+        taught[rows] = labels.new_tensor(trusted)
         return torch.where(is_open, taught, labels)
 
     def rate_factor(self, progress: float) -> float:

@@ -12,6 +12,7 @@ from plantsynth.synthesis.lines import find_lines
 from plantsynth.synthesis.looks import Looks, measure_looks
 from plantsynth.synthesis.patches import find_frames, look_over, windows
 from plantsynth.synthesis.root_drawing import RootDrawing
+from plantsynth.synthesis.soils import soil_tiles
 from plantsynth.synthesis.unlabelled import UnlabelledTiles, trusted_labels
 
 
@@ -93,7 +94,7 @@ def test_a_distractor_is_never_root_and_leaves_a_covered_root_unknown():
 
 def test_real_roots_in_unlabelled_tiles_are_not_labelled_as_soil(tmp_path):
     regions = load_pictures(save(tmp_path / "a.png", photo(slanted_lines(5), lift=(90, 90, 90))))
-    tiles = UnlabelledTiles(regions, 1, ["pale"], 64, 1, anchored=True)
+    tiles = UnlabelledTiles(regions, 1, only_looks(5, [90] * 3), 64, 1, anchored=True)
     guesses = [tiles.pick(np.random.default_rng(seed)) for seed in range(50)]
     pixels, labels, _ = map(np.array, zip(*guesses, strict=True))
     is_root = pixels[..., 0] > 160
@@ -123,4 +124,12 @@ def test_the_teacher_is_trusted_piece_by_piece():
     anchors = np.zeros((64, 64), bool)
     anchors[10, 10:50] = anchors[55, 10:30] = True  # one is found, and one is missed
     expected[50:61, 5:35], expected[55, 10:30] = UNKNOWN, ROOT
-    assert np.array_equal(trusted_labels(probability, anchors), expected)
+    assert np.array_equal(trusted_labels(probability, anchors, 20), expected)
+
+
+def test_roots_in_short_pieces_are_measured_and_never_pass_for_bare_soil(tmp_path):
+    is_root = slanted_lines(3, 120) & (np.indices((120, 120))[0] % 40 < 20)
+    regions = load_pictures(save(tmp_path / "a.png", photo(np.tile(is_root, (4, 4)))))
+    looks = measure_looks([], regions)
+    assert looks.is_fragmented and np.median(looks.widths) == pytest.approx(3, abs=0.6)
+    assert all(tile.pixels()[..., 0].max() < 145 for tile in soil_tiles(regions, 96))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import cv2
@@ -16,13 +17,14 @@ from plantsynth.data.regions import Region
 from plantsynth.data.tiles import Tile, spread
 from plantsynth.metrics.centrelines import find_centrelines
 from plantsynth.synthesis.fields import Field, masked_mean, shrunk
-from plantsynth.synthesis.lines import TONES, find_lines, possible_tones
+from plantsynth.synthesis.lines import LONG, SHORT, TONES, Search, find_lines, possible_tones
 from plantsynth.synthesis.patches import pixels_within, windows
 
 SECTIONS = 2000
 WINDOW, WINDOW_COUNTS = 192, (128, 64, 48, 24, 12)  # at full size, at half size, and so on
 OCTAVE_WIDTHS = 2.75, 5.5  # each octave measures the lines that are this wide in it
 LABELLED_WINDOWS = 64
+BY_CHANCE, FRAGMENTED = 0.06, 0.2  # shares of long lines: in bare soil, and among short roots
 LEAST_SECTIONS = 25  # fewer may be chance
 LEAST_WIDTHS = 2.5, 4.2  # after shrinking, in pixels: the lower quartile and the median
 MOST_SHRINK = 16
@@ -39,12 +41,28 @@ class Looks:
         lifts: N×3, each root's colour less that of the soil beside it.
         tones: the names in `lines.TONES` by which such roots stand out.
         blur: how far the camera's blur widens a root on each side, in pixels.
+        is_fragmented: whether soil hides so much that roots show only in short pieces.
     """
 
     widths: Field
     lifts: Field
     tones: tuple[str, ...] = ("pale", "brown")
     blur: float = 0.5
+    is_fragmented: bool = False
+
+    @property
+    def search(self) -> Search:
+        return SHORT if self.is_fragmented else LONG
+
+    @property
+    def lengths(self) -> tuple[int, int]:
+        """The range of the roots' visible lengths, in widths."""
+        return (4, 25) if self.is_fragmented else (6, 60)
+
+    @property
+    def least_length(self) -> int:
+        """In pixels as the network sees them. Anything shorter is a grain of soil."""
+        return 10 if self.is_fragmented else 20
 
     @property
     def shrink(self) -> int:
@@ -74,13 +92,29 @@ def measure_looks(rooted: Sequence[Tile], unlabelled: Sequence[Region]) -> Looks
     A few masks are exact, but show few of the kinds of root that a study has.
     """
     labelled = _looks_of_labels(rooted)
-    guessed = _looks_of_lines(unlabelled, labelled.tones[0] if labelled else None)
+    tone = labelled.tones[0] if labelled else None
+    guessed = _looks_of_lines(unlabelled, tone, LONG, WINDOW_COUNTS)
+    long_share = _long_share(unlabelled, guessed or labelled or usual_looks())
+    if long_share < BY_CHANCE:
+        guessed = _looks_of_lines(unlabelled, tone, SHORT, WINDOW_COUNTS[:1])
     looks = labelled.joined(guessed) if labelled and guessed else labelled or guessed
     if looks is None:
         say("Found too few roots to measure; assuming pale ones, 2 to 12 px wide")
         return usual_looks()
-    say(f"Roots are {looks.tones[0]} and about {np.median(looks.widths):.0f} px wide")
+    looks = replace(looks, is_fragmented=long_share < FRAGMENTED)
+    pieces = ", in short pieces" if looks.is_fragmented else ""
+    say(f"Roots are {looks.tones[0]} and about {np.median(looks.widths):.0f} px wide{pieces}")
     return looks
+
+
+def _long_share(regions: Sequence[Region], looks: Looks) -> float:
+    """The length of the clear lines over that of the likely ones, at the roots' own scale."""
+    clear = likely = 1
+    for tile in windows(regions, WINDOW * looks.shrink, WINDOW_COUNTS[0]):
+        lines = find_lines(shrunk(pixels_within(tile), looks.shrink), looks.tones[0])
+        clear += np.count_nonzero(skeletonize(lines.clear()))
+        likely += np.count_nonzero(skeletonize(lines.likely()))
+    return float(clear / likely)
 
 
 def usual_looks() -> Looks:
@@ -107,17 +141,19 @@ def _looks_of_labels(rooted: Sequence[Tile]) -> Looks | None:
     return _sampled(np.vstack([np.empty((0, 5)), *sections]))
 
 
-def _looks_of_lines(regions: Sequence[Region], known_tone: str | None) -> Looks | None:
+def _looks_of_lines(
+    regions: Sequence[Region], known_tone: str | None, search: Search, counts: Sequence[int]
+) -> Looks | None:
     """From the clear lines in unlabelled images. None if they show too few.
 
     Without a `known_tone`, dark lines are cracks unless they far outnumber the pale ones.
     """
     found: dict[str, list[Field]] = {tone: [np.empty((0, 5))] for tone in TONES}
-    for octave, count in enumerate(WINDOW_COUNTS):
+    for octave, count in enumerate(counts):
         tiles = windows(regions, WINDOW << octave, count)
         pictures = [shrunk(pixels_within(tile), 2**octave) for tile in tiles]
         area = sum(picture.size for picture in pictures) * 2**octave
-        for by_tone in threaded("measuring lines", _sections_by_tone, pictures):
+        for by_tone in threaded("measuring lines", partial(_sections_by_tone, search), pictures):
             for tone, sections in by_tone.items():
                 least, most = OCTAVE_WIDTHS[0] if octave else 0, OCTAVE_WIDTHS[1]
                 kept = sections[(least <= sections[:, 0]) & (sections[:, 0] < most)]
@@ -138,13 +174,13 @@ def _sampled(sections: Field) -> Looks | None:
     return Looks(widths, lifts, ("dark" if is_dark else "pale", "brown"))
 
 
-def _sections_by_tone(pixels: Pixels) -> dict[str, Field]:
-    return {tone: _sections(pixels, tone) for tone in possible_tones(pixels)}
+def _sections_by_tone(search: Search, pixels: Pixels) -> dict[str, Field]:
+    return {tone: _sections(pixels, tone, search) for tone in possible_tones(pixels)}
 
 
-def _sections(pixels: Pixels, tone: str) -> Field:
+def _sections(pixels: Pixels, tone: str, search: Search) -> Field:
     """Width at half height, lift and length, along the clear lines that follow neither axis."""
-    lines = find_lines(pixels, tone)
+    lines = find_lines(pixels, tone, search)
     points = np.argwhere(skeletonize(lines.clear()) & ~lines.is_aligned())[::4]
     if not len(points):
         return np.empty((0, 5))

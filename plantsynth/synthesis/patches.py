@@ -14,7 +14,7 @@ from plantsynth.data.images import Pixels
 from plantsynth.data.regions import Region
 from plantsynth.data.tiles import Tile, starts
 from plantsynth.synthesis.fields import Field, Mask, shrunk
-from plantsynth.synthesis.lines import TONES, find_lines, possible_tones
+from plantsynth.synthesis.lines import LONG, TONES, Search, find_lines, possible_tones
 
 COARSE = 4  # the ground's colour is judged at a quarter of the size
 BINS = 32  # to a channel, when colours are counted
@@ -50,17 +50,21 @@ def pixels_within(tile: Tile) -> Pixels:
 
 
 def look_over(
-    tiles: Sequence[Tile], shrink: int, octaves: int, tones: Collection[str] = TONES
+    tiles: Sequence[Tile],
+    shrink: int,
+    octaves: int,
+    tones: Collection[str] = TONES,
+    search: Search = LONG,
 ) -> list[Patch]:
     """Searches each tile for lines at 1/`shrink` of its size, at half of that, and so on."""
 
-    def search(tile: Tile) -> Patch:
+    def look(tile: Tile) -> Patch:
         pixels = shrunk(pixels_within(tile), shrink)
         size = pixels.shape[1::-1]
         found = np.zeros((*pixels.shape[:2], 3), np.uint8)
         for tone in set(tones).intersection(possible_tones(pixels)):
             for octave in range(octaves):
-                lines = find_lines(shrunk(pixels, 2**octave), tone)
+                lines = find_lines(shrunk(pixels, 2**octave), tone, search)
                 clear, is_aligned = lines.clear(), lines.is_aligned()
                 layers = _widened(lines.likely()), clear & ~is_aligned, clear & is_aligned
                 stacked = np.dstack(layers).view(np.uint8)
@@ -68,7 +72,7 @@ def look_over(
         suspect, oblique, aligned = (each.view(bool) for each in cv2.split(found))
         return Patch(tile, pixels, _widened(suspect), oblique, aligned)
 
-    return threaded("looking for lines", search, tiles)
+    return threaded("looking for lines", look, tiles)
 
 
 def _widened(mask: Mask) -> Mask:

@@ -13,12 +13,12 @@ from plantsynth.synthesis.fields import Field, Mask, smooth_noise
 from plantsynth.synthesis.looks import Looks
 from plantsynth.synthesis.strands import Strand, grow_strand, strand_across
 
-LENGTHS = 6, 60  # in widths
 BENDS = 0.15, 1.0
 ROUNDNESS, LEAST_RADIUS = 1.1, 0.7
 LEAST_LIFT = 8  # grey levels
 COVERING = 60  # a change that hides what was there, summed over the channels
 AREA_PER_ROOT = 70**2  # pixels, at the size that the network sees
+FRAGMENTS = 4  # in place of each root, where roots are seen in short pieces
 BRANCHED, HIDDEN, STREAKED, SHADED, HAIRY = 0.35, 0.3, 0.4, 0.4, 0.15  # shares of the roots
 
 
@@ -40,13 +40,14 @@ class RootDrawing:
         self, soil: Pixels, labels: Pixels, rng: np.random.Generator
     ) -> tuple[Pixels, Pixels, Mask]:
         """The picture, its labels, and where the soil is hidden under something new."""
-        canvas = _Canvas(soil, self.zoom, self.looks.blur, rng)
+        canvas = _Canvas(soil, self.zoom, self.looks, rng)
         is_covered = np.zeros(labels.shape, bool)
         if rng.random() < self.distractors:
             add_distractor(canvas.picture, self.looks, rng)
             is_covered = cv2.transform(np.abs(canvas.picture - soil), np.ones((1, 3))) > COVERING
         area = (len(soil) / self.zoom) ** 2
-        for _ in range(1 + rng.poisson((area / AREA_PER_ROOT) ** 0.75)):
+        count = (area / AREA_PER_ROOT) ** 0.75 * (FRAGMENTS if self.looks.is_fragmented else 1)
+        for _ in range(1 + rng.poisson(count)):
             canvas.add_root(*self.looks.pick(rng))
         labels = labels.copy()
         labels[is_covered & (labels != SOIL)] = UNKNOWN  # a real root may still show through
@@ -56,12 +57,12 @@ class RootDrawing:
 
 
 class _Canvas:
-    def __init__(self, soil: Pixels, zoom: int, blur: float, rng: np.random.Generator) -> None:
+    def __init__(self, soil: Pixels, zoom: int, looks: Looks, rng: np.random.Generator) -> None:
         self.picture, self.is_root = (
             np.array(soil, np.float32, order="C"),
             np.zeros(soil.shape[:2], bool),
         )
-        self.size, self.zoom, self.blur, self.rng = len(soil), zoom, blur, rng
+        self.size, self.zoom, self.looks, self.rng = len(soil), zoom, looks, rng
         self.ground = cv2.blur(self.picture, (21 * zoom, 21 * zoom))
         detail = cv2.blur(self.picture - self.ground, (2 * zoom, 2 * zoom))
         self.least_lift = max(LEAST_LIFT, float(cv2.meanStdDev(detail)[1].mean()))
@@ -83,7 +84,7 @@ class _Canvas:
 
     def _shape(self, width: float) -> tuple[float, float, float]:
         """A strand's length, reach and bend."""
-        length = min(max(12, width * log_uniform(LENGTHS, self.rng)), 2.5 * self.size)
+        length = min(max(12, width * log_uniform(self.looks.lengths, self.rng)), 2.5 * self.size)
         return length, width + 3 * self.zoom, log_uniform(BENDS, self.rng)
 
     def _paint(self, root: Strand, width: float, lift: Field) -> None:
@@ -116,5 +117,5 @@ class _Canvas:
         evened = rng.uniform(0.6, 1) * (self.ground.reshape(-1, 3)[root.pixels] - under)
         picture[root.pixels] = under + alpha[:, None] * (evened + shade[:, None] * lift)
         # A round root fades before its true edge, whereas blur spreads beyond it.
-        outline = np.maximum(ROUNDNESS * radius - self.blur, LEAST_RADIUS)
+        outline = np.maximum(ROUNDNESS * radius - self.looks.blur, LEAST_RADIUS)
         self.is_root.ravel()[root.pixels[root.distance < outline]] = True

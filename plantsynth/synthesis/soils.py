@@ -22,6 +22,7 @@ from plantsynth.synthesis.patches import Patch, find_frames, look_over, windows
 ROOT_CLEARANCE = 4  # pixels; masks often miss a root's edge
 PATCH_SIDE, PATCH_COUNT, OCTAVES = 512, 96, 4  # unlabelled soil is searched for roots to 40 px wide
 ROOTED_IMAGES = 0.1  # where this share shows clear roots, the others are taken to hide faint ones
+BARE_SUSPECT = 0.03  # of bare soil, less than this share looks like short lines
 PIECE = 20  # pixels; the side of the pieces that soil is scrambled in
 
 
@@ -62,7 +63,7 @@ def _searched_tiles(regions: Sequence[Region], size: int) -> list[Tile]:
     chosen = windows(regions, max(PATCH_SIDE, size), PATCH_COUNT)
     patches = look_over(chosen, shrink=1, octaves=OCTAVES)
     images = {patch.tile.region for patch in patches}
-    rooted = {patch.tile.region for patch in patches if (patch.oblique | patch.aligned).any()}
+    rooted = {patch.tile.region for patch in patches if _shows_roots(patch)}
     if len(rooted) >= ROOTED_IMAGES * len(images):
         rooted = images
     bare: list[Tile] = []
@@ -82,6 +83,10 @@ def _searched_tiles(regions: Sequence[Region], size: int) -> list[Tile]:
         say(f"Soil from {len(rooted)} image(s) that may show roots is scrambled, so none is left")
     ranked.sort(key=lambda pair: pair[0])
     return bare + [tile for _, tile in ranked[: -(-len(ranked) // 3)]]
+
+
+def _shows_roots(patch: Patch) -> bool:
+    return bool((patch.oblique | patch.aligned).any() or patch.suspect.mean() > BARE_SUSPECT)
 
 
 def _corners(patch: Patch, size: int) -> list[tuple[int, int]]:

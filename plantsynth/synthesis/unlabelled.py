@@ -1,6 +1,6 @@
 """Tiles of unlabelled images, labelled first by a search for lines and later by a network."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
@@ -12,13 +12,14 @@ from plantsynth.data.masks import ROOT, SOIL, UNKNOWN
 from plantsynth.data.regions import Region
 from plantsynth.data.tiles import pad_to
 from plantsynth.synthesis.fields import Field, Mask, shrunk
+from plantsynth.synthesis.looks import Looks
 from plantsynth.synthesis.patches import COARSE, Patch, find_frames, look_over, windows
 
 PATCH_SIDE = 256
 # How often a tile is taken at a line, at something bold, and anywhere. Roots and the things
 # that are mistaken for them cover little of an image.
 AT_LINE, AT_BOLD, ANYWHERE = 0.5, 0.3, 0.2
-FOUND, SURE, LEAST_LENGTH = 0.55, 0.8, 20  # probabilities, and pixels
+FOUND, SURE = 0.55, 0.8  # probabilities
 OUTLINE = 11  # pixels; the widest root that the search for lines finds
 
 
@@ -34,7 +35,7 @@ class UnlabelledTiles:
     Args:
         regions: the images.
         shrink: they are used at 1/`shrink` of their size.
-        tones: the names in `lines.TONES` by which roots stand out.
+        looks: says which lines to search for.
         size: the side of a tile, after shrinking.
         megapixels: the most that the sample holds, after shrinking.
         anchored: whether clear lines are labelled as root. Without some real roots to learn from,
@@ -45,14 +46,14 @@ class UnlabelledTiles:
         self,
         regions: Sequence[Region],
         shrink: int,
-        tones: Collection[str],
+        looks: Looks,
         size: int,
         megapixels: float,
         anchored: bool,
     ) -> None:
         side, self.size = max(PATCH_SIDE, 2 * size), size
         chosen = windows(regions, side * shrink, max(1, round(megapixels * 1e6 / side**2)))
-        patches = look_over(chosen, shrink, octaves=2, tones=tones)
+        patches = look_over(chosen, shrink, octaves=2, tones=looks.tones, search=looks.search)
         self.layers, weights = [], []
         for patch, frame in zip(patches, find_frames(patches), strict=True):
             labels = np.where(patch.suspect & ~frame, UNKNOWN, SOIL).astype(np.uint8)
@@ -87,7 +88,7 @@ def _attractions(patch: Patch) -> Field:
     return np.dstack([lines / (1 + lines.sum()) ** 0.3, boldness, np.ones_like(lines)])
 
 
-def trusted_labels(probability: Field, anchors: Mask) -> Pixels:
+def trusted_labels(probability: Field, anchors: Mask, least_length: int) -> Pixels:
     """Labels from a network's answer for one tile, judged by whole connected pieces.
 
     A long piece is root if the network is sure of it, and else unknown. A short one is a grain of
@@ -97,7 +98,7 @@ def trusted_labels(probability: Field, anchors: Mask) -> Pixels:
     _, pieces, boxes, _ = cv2.connectedComponentsWithStats((probability > FOUND).view(np.uint8))
     left, top, width, height, area = boxes.T
     is_sure = np.bincount(pieces.ravel(), probability.ravel(), len(area)) > SURE * area
-    is_long = np.hypot(width, height) >= LEAST_LENGTH
+    is_long = np.hypot(width, height) >= least_length
     rows, columns = probability.shape
     is_cut = (left == 0) | (top == 0) | (left + width == columns) | (top + height == rows)
     of_piece = np.select([is_long & is_sure, is_long | is_cut], [ROOT, UNKNOWN], SOIL)
