@@ -112,7 +112,7 @@ class RootTiles(RootFolds):
     def _real(self, number: int, zoomed: bool, rng: np.random.Generator) -> tuple[Pixels, Pixels]:
         size = self.tile
         window = round(size / log_uniform(self.zoom, rng)) if zoomed else size
-        if rng.random() < (self.rooted_share or 0):
+        if rng.random() < (self.rooted_share or 0) and self.rooted:
             tile = self.rooted[rng.integers(len(self.rooted))].around_root(rng, window)
         else:
             (index,) = shuffled_stream(len(self.tiles), number, 1, "tiles", self.seed)

@@ -5,7 +5,7 @@ import shutil
 import numpy as np
 import pytest
 import torch
-from helpers import refusal, results, succeed
+from helpers import refusal, results, save, succeed
 from PIL import Image
 
 from plantsynth.api import RootSegmenter, load_experiment
@@ -81,3 +81,10 @@ def test_expand_draws_roots_on_photos_and_leaves_none_of_their_own(photos, tmp_p
     is_pale = images[..., 1] > 66 + 50  # the soil's green, and most of a root's lift
     assert is_pale[masks > 0].mean() > 0.2 and is_pale[masks == 0].mean() < 0.02
     assert "needs masks=" in refusal(*words, "composite=paste", f"out={tmp_path / 'other'}")
+
+
+def test_masks_without_a_root_serve_as_soil(photos):
+    save(photos / "loam00-mask.png", np.zeros((200, 200), np.uint8))
+    data = load_experiment(*TINY, f"data.root={photos}", "fold=all").data
+    is_labelled = data.batch(0, 64)["is_open"].sum((1, 2)) == 0
+    assert len(data.pool) == 9 and 0 < is_labelled.sum() < 32
