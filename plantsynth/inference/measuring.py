@@ -13,7 +13,7 @@ from plantsynth.metrics.traits import TraitMeter
 from plantsynth.plots.overlays import overlay
 
 TRAITS, OVERLAYS, UNVERIFIED = "traits.csv", "overlays", "UNVERIFIED.txt"
-CAPTION = "Unverified: never scored against real labels"
+CAPTION = "Unverified: not scored on real labels"
 WARNING = (
     "These masks and traits are unverified: their model was never scored against real labels. "
     "Look at overlays/, and label a few crops from task=suggest to get a score."

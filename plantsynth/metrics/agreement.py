@@ -31,7 +31,8 @@ def match_centrelines(
     """
     true, guess = find_centrelines(truth), find_centrelines(predicted)
     if known is not None:
-        guess = guess.where(known[tuple(np.rint(guess.points).astype(int).T)])
+        places = np.rint(guess.points).astype(int).clip(0, np.subtract(known.shape, 1))
+        guess = guess.where(known[tuple(places.T)])
     if not (len(true.points) and len(guess.points)):
         return Lengths(true.length, 0.0, guess.length, 0.0)
     allowed = np.maximum(tolerance, true.diameters / 2)

@@ -13,8 +13,10 @@ from plantsynth.common.progress import threaded
 from plantsynth.metrics.skeleton import Floats, Indices, Mask, Skeleton
 
 TILE, LEAST_MARGIN, MARGIN_RADII = 1024, 32, 3
+MOST_MARGIN = 256  # enough for roots 150 px wide, and it bounds the work on a false blob
 PINHOLE_AREA = 24  # a smaller hole would split a root's centreline in two
 SPUR_ROUNDS = 3  # a forked spur loses its twigs first
+STEPS_OUT = 64
 PATH_STIFFNESS, DIAMETER_STIFFNESS = 2.0, 24.0
 
 Window = tuple[slice, slice]
@@ -51,7 +53,7 @@ def find_centrelines(mask: Mask) -> Centrelines:
 def _in_tile(mask: Mask, tile: Window) -> Centrelines:
     """A cut changes a skeleton only within a few radii, so a tile is traced with that margin."""
     widest = _radii(np.pad(mask[tile], 1)).max()
-    margin = LEAST_MARGIN + int(MARGIN_RADII * widest)
+    margin = min(LEAST_MARGIN + int(MARGIN_RADII * widest), MOST_MARGIN)
     rows, columns = (slice(max(0, side.start - margin), side.stop + margin) for side in tile)
     left, top, width, height = cv2.boundingRect(mask[rows, columns].astype(np.uint8))
     top, left = top + rows.start, left + columns.start
@@ -135,11 +137,12 @@ def _way_out(
     inward = skeleton.smoothed(points, (2 + radii) ** 2)[tips]
     heading = points[tips] - inward
     heading /= np.maximum(np.hypot(*heading.T), 1e-9)[:, None]
-    steps = np.arange(0.25, MARGIN_RADII * radii.max() + 4, 0.5)
-    path = np.rint(points[tips, None] + steps[:, None] * heading[:, None]).astype(np.intp)
+    step = (MARGIN_RADII * radii[tips] + 4) / STEPS_OUT
+    ahead = (np.arange(STEPS_OUT) + 0.5)[:, None] * (step[:, None] * heading)[:, None]
+    path = np.rint(points[tips, None] + ahead).astype(np.intp)
     path = path.clip(0, np.subtract(roots.shape, 1))
     first = roots[path[..., 0], path[..., 1]].argmin(1)
-    return steps[first] - 0.25, path[np.arange(len(tips)), first]
+    return first * step, path[np.arange(len(tips)), first]
 
 
 def _areas(skeleton: Skeleton, roots: Mask, radii: Floats) -> NDArray[np.intp]:

@@ -26,10 +26,12 @@ def overlay(
     ground = np.zeros((*share.shape, 3), np.uint8) if image is None else reduced(image)
     picture = Image.fromarray(ground)
     picture.paste(ROOT_COLOUR, mask=Image.fromarray(cv2.convertScaleAbs(share, alpha=ROOT_OPACITY)))
-    draw = ImageDraw.Draw(picture)
-    places = ((points + 0.5) * np.divide(share.shape, mask.shape)).astype(int)
-    draw.point(places[:, ::-1].ravel().tolist(), CENTRELINE_COLOUR)
+    lines = np.zeros(share.shape, bool)
+    rows, columns = ((points + 0.5) * np.divide(share.shape, mask.shape)).astype(np.int32).T
+    lines[rows.clip(0, len(lines) - 1), columns.clip(0, lines.shape[1] - 1)] = True
+    picture.paste(CENTRELINE_COLOUR, mask=Image.fromarray(lines))
     if caption:
-        font = ImageFont.load_default(max(11, picture.width // 50))
+        font = ImageFont.load_default(max(12, picture.width // 50))
+        draw = ImageDraw.Draw(picture)
         draw.text((4, 4), caption, "white", font, stroke_width=2, stroke_fill="black")
     return np.asarray(picture)

@@ -20,7 +20,8 @@ SHOWN_RUNS = 2
 
 
 def root_exhibits(runs: Sequence[Run]) -> Iterator[Exhibit]:
-    if rows := [row for _, _, row in segmenter_rows(runs, ROOT_SCORES)]:
+    rows = [row for _, _, row in segmenter_rows(runs, ROOT_SCORES)]
+    if rows := [*rows, *_untested_rows(runs)]:
         note = (
             "Dice and IoU measure the overlap with the labelled roots, and centreline F1 whether "
             f"roots run in the same places. A length bias of 5 means 5% too much length. {SPREAD}"
@@ -32,6 +33,15 @@ def root_exhibits(runs: Sequence[Run]) -> Iterator[Exhibit]:
         title = "How close generated roots are to real ones"
         yield Table("root-generators", title, distance_note(generators), rows)
     yield from generator_pictures(generators)
+
+
+def _untested_rows(runs: Sequence[Run]) -> Iterator[Row]:
+    """Segmenters that held out no labelled image, and that no evaluation here has scored."""
+    trained = [run for run in runs if run.role == "root segmenter"]
+    scored = [run.training for run in trained if run.score("root_dice") is not None]
+    for variant in variants(run for run in trained if run.training not in scored):
+        caution = "Not tested on labelled images. task=suggest picks crops to label"
+        yield {"Segmenter": variant.name, "Runs": len(variant.runs), "Caution": caution}
 
 
 def root_generators(runs: Sequence[Run]) -> list[Variant]:

@@ -19,7 +19,7 @@ from plantsynth.report.variants import SYNTHETIC, Variant, by_test_set, fold_wor
 
 HELPED, HURT, CANNOT_TELL = "helped", "hurt", "cannot tell"
 SMALLEST_GAIN = 0.01  # advice is for the difference that was found, or for this if it is larger
-MOST_SEEDS, MOST_GROWTH = 20, 50
+MOST_SEEDS, MOST_GROWTH = 100, 50
 UNRECORDED = (
     "These runs do not record each test image's result and which labels they had, so there is no "
     "interval. Train the pairs again with study=usefulness."
@@ -82,7 +82,7 @@ class Finding:
             sentences.append(self._advice(self.difference) if self.difference else UNRECORDED)
         if label_settings(run) != label_settings(its_control):
             sentences.append(f"Its control is {its_control.name}, which had the same labels.")
-        if its_control.training["data"].get("real_only") and run.trained_on.get("unlabelled"):
+        if its_control.training["data"].get("real_only") and run.trained_on.get("pool_regions"):
             sentences.append("It also learned from unlabelled images, and its control did not.")
         if self.obstacles:
             sentences.append(
@@ -110,7 +110,7 @@ class Finding:
             if found.margin(repeats, groups) < gain:
                 more = f" and {_counted(groups, group)} in all" if groups > found.groups else ""
                 return f"About {_counted(repeats, unit)}{more} would settle a difference of {goal}."
-        return f"A difference of {goal} would need over {MOST_GROWTH} times as many {group}s."
+        return f"A difference of {goal} would need over {MOST_GROWTH} times as much evidence."
 
 
 def _larger_designs(found: Difference, has_folds: bool) -> Iterator[tuple[int, int]]:

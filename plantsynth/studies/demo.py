@@ -1,23 +1,23 @@
-"""`study=demo`: both pipelines on drawn pictures, with no data and no downloads."""
+"""`study=demo`: from unlabelled images to root traits, and a verdict, on drawn pictures."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from plantsynth.common.errors import UserError
 from plantsynth.studies.plan import Plan
-from plantsynth.synthesis.drawn_roots import write_root_set, write_soil_set
+from plantsynth.synthesis.drawn_roots import write_root_set
 from plantsynth.synthesis.drawn_seedlings import write_seedling_set
 
-SEEDS = (0, 1, 2)
 MARK = ".drawn"
+DPI, SEEDS = 600, 5
 
 
 def plan_demo(plan: Plan) -> None:
     data = plan.command.out / "data"
     if not (data / MARK).exists():
         _draw(data)
-    _roots(plan, data)
+    _traits(plan, data / "sand" / "images")
+    _verdict(plan, data)
     _seedlings(plan, data / "seedlings")
 
 
@@ -28,45 +28,42 @@ def _draw(data: Path) -> None:
     data.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".", dir=data.parent) as temporary:
         drawn = Path(temporary, "data")
-        _write_sets(drawn)
+        write_root_set(drawn / "sand", 10, 256, "sand")
+        write_root_set(drawn / "loam", 1, 192, "loam")
+        write_root_set(drawn / "gravel", 10, 256, "gravel")
+        write_root_set(drawn / "gravel-test", 20, 128, "gravel", seed=1)
+        write_seedling_set(drawn / "seedlings", 60)
         (drawn / MARK).touch()
         drawn.rename(data)
 
 
-def _write_sets(data: Path) -> None:
-    write_root_set(data / "loam", 10, 320, "loam")
-    write_root_set(data / "sand", 3, 320, "sand")
-    write_soil_set(data / "bare-sand", 4, 320, "sand")
-    write_seedling_set(data / "seedlings", 60)
-
-
-def _roots(plan: Plan, data: Path) -> None:
-    """Labelled roots in loam, pictures of bare sand, and the wish to segment roots in sand."""
-    labelled: dict[str, Any] = {"data.root": data / "loam"}
-    generator = plan.add("root_paired", "root_paired", labelled)
-    sources = {"checkpoint": generator, "masks": data / "loam", "soils": data / "bare-sand"}
-    tiles = plan.add("tiles", "expand", sources | {"count": 400})
-    rendered = plan.add("rendered", "render", sources | {"masks": data / "sand"})
-    for seed in SEEDS:
-        for arm, extra in (("real", {}), ("real-and-synthetic", {"data.synthetic": tiles})):
-            run = plan.add(f"unet/{arm}-{seed}", "unet", labelled | extra | {"seed": seed})
-            test = {"checkpoint": run, "data.root": data / "sand"}
-            scored = plan.add(f"in-sand/{arm}-{seed}", "evaluate", test)
-    plan.add("segmented", "segment", {"checkpoint": run, "images": data / "sand"})
+def _traits(plan: Plan, images: Path) -> None:
+    """The segmenter gets no mask. The drawn masks are measured apart, to compare with."""
+    segmenter = plan.add("segmenter", "root_segmenter", {"data.root": images, "fold": "all"})
+    source = {"checkpoint": segmenter, "images": images}
+    found = plan.add("found", "segment", source | {"dpi": DPI})
+    true = plan.add("true", "measure", {"masks": images.parent / "masks", "dpi": DPI})
     plan.worth_opening |= {
-        generator / "figures/samples.png": "roots painted onto held-out masks",
-        tiles / "figures/samples.png": "labelled tiles on the new soil",
-        rendered / "masks/sand00-grs.jpg": "a whole mask, rendered",
-        scored / "figures/predictions.png": "what the segmenter finds in the new soil",
+        segmenter / "figures/batch.png": "the labelled data that it drew for itself",
+        found / "overlays": "the roots that it found, with no labels",
+        found / "traits.csv": "their lengths and diameters",
+        true / "traits.csv": "the true ones",
     }
+
+
+def _verdict(plan: Plan, data: Path) -> None:
+    """With one labelled image of loam, do drawn roots and unlabelled gravel help in gravel?"""
+    shared = {"data.root": [data / "loam", data / "gravel" / "images"], "fold": "all"}
+    for seed in range(plan.config["seed"], plan.config["seed"] + SEEDS):
+        for arm, real_only in (("real", True), ("with-synthetic", False)):
+            name, settings = f"{arm}/seed{seed}", {"seed": seed, "data.real_only": real_only}
+            run = plan.add(name, "root_segmenter", shared | settings)
+            plan.add(
+                f"tested/{name}", "evaluate", {"checkpoint": run, "data.root": data / "gravel-test"}
+            )
 
 
 def _seedlings(plan: Plan, photos: Path) -> None:
-    judge = plan.add("judge", "judge", {"data.root": photos})
-    flow = plan.add("seedling_flow", "seedling_flow", {"data.root": photos, "judge": judge})
-    samples = plan.add("seedlings", "generate", {"checkpoint": flow, "per_class": 48})
-    plan.worth_opening |= {
-        judge / "figures/cutouts.png": "seedlings cut out of their photos",
-        samples / "samples.png": "generated seedlings",
-        flow / "figures/traversal.png": "one of them, turned and resized",
-    }
+    flow = plan.add("seedling_flow", "seedling_flow", {"data.root": photos})
+    samples = plan.add("seedlings", "generate", {"checkpoint": flow, "per_class": 16})
+    plan.worth_opening[samples / "samples.png"] = "generated seedlings"

@@ -19,6 +19,7 @@ REAL_ONLY = {
     "data.synthetic": None,
     "data.fresh.soils": None,
     "data.fresh.checkpoint": None,
+    "data.unlabelled": None,
     "data.real_only": True,
 }
 

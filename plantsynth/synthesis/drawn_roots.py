@@ -9,7 +9,12 @@ from plantsynth.common.randomness import numpy_rng
 from plantsynth.data.images import Pixels, write_image
 from plantsynth.synthesis.fields import smooth_noise
 
-SOILS = {"loam": (92, 66, 48), "laterite": (158, 84, 52), "sand": (168, 156, 128)}
+SOILS = {
+    "loam": (92, 66, 48),
+    "laterite": (158, 84, 52),
+    "sand": (168, 156, 128),
+    "gravel": (104, 100, 96),
+}
 ROOT_LIFT = (78, 84, 74)  # how much lighter than its soil a root is
 
 
@@ -50,6 +55,8 @@ def draw_mask(size: int, rng: np.random.Generator) -> Pixels:
 def draw_soil(size: int, soil: str, rng: np.random.Generator) -> Pixels:
     shade = sum(gain * smooth_noise(size, grain, rng) for grain, gain in ((2, 9), (7, 9), (60, 6)))
     shade = shade + 55 * (smooth_noise(size, 4, rng) > 2.1)  # pale grains
+    if soil == "gravel":  # pebbles, as pale as roots
+        shade = shade + 75 * (smooth_noise(size, 9, rng) > 0.9)
     return (np.array(SOILS[soil]) + shade[..., None]).clip(0, 255).astype(np.uint8)
 
 
