@@ -28,7 +28,7 @@ def overlay(
     picture.paste(ROOT_COLOUR, mask=Image.fromarray(cv2.convertScaleAbs(share, alpha=ROOT_OPACITY)))
     lines = np.zeros(share.shape, bool)
     rows, columns = ((points + 0.5) * np.divide(share.shape, mask.shape)).astype(np.int32).T
-    lines[rows.clip(0, len(lines) - 1), columns.clip(0, lines.shape[1] - 1)] = True
+    lines[rows.clip(0, picture.height - 1), columns.clip(0, picture.width - 1)] = True
     picture.paste(CENTRELINE_COLOUR, mask=Image.fromarray(lines))
     if caption:
         font = ImageFont.load_default(max(12, picture.width // 50))

@@ -38,8 +38,8 @@ def root_exhibits(runs: Sequence[Run]) -> Iterator[Exhibit]:
 def _untested_rows(runs: Sequence[Run]) -> Iterator[Row]:
     """Segmenters that held out no labelled image, and that no evaluation here has scored."""
     trained = [run for run in runs if run.role == "root segmenter"]
-    scored = [run.training for run in trained if run.score("root_dice") is not None]
-    for variant in variants(run for run in trained if run.training not in scored):
+    scored = [(run.settings, run.repeat) for run in trained if run.score("root_dice") is not None]
+    for variant in variants(run for run in trained if (run.settings, run.repeat) not in scored):
         caution = "Not tested on labelled images. task=suggest picks crops to label"
         yield {"Segmenter": variant.name, "Runs": len(variant.runs), "Caution": caution}
 
