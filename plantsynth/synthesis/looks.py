@@ -96,7 +96,7 @@ def measure_looks(rooted: Sequence[Tile], unlabelled: Sequence[Region]) -> Looks
     guessed = _looks_of_lines(unlabelled, tone, LONG, WINDOW_COUNTS)
     long_share = _long_share(unlabelled, guessed or labelled or usual_looks())
     if long_share < BY_CHANCE:
-        guessed = _looks_of_lines(unlabelled, tone, SHORT, WINDOW_COUNTS[:1])
+        guessed = None if labelled else _looks_of_lines(unlabelled, tone, SHORT, WINDOW_COUNTS[:1])
     looks = labelled.joined(guessed) if labelled and guessed else labelled or guessed
     if looks is None:
         say("Found too few roots to measure; assuming pale ones, 2 to 12 px wide")
@@ -112,9 +112,9 @@ def _long_share(regions: Sequence[Region], looks: Looks) -> float:
     clear = likely = 1
     for tile in windows(regions, WINDOW * looks.shrink, WINDOW_COUNTS[0]):
         lines = find_lines(shrunk(pixels_within(tile), looks.shrink), looks.tones[0])
-        clear += np.count_nonzero(skeletonize(lines.clear()))
-        likely += np.count_nonzero(skeletonize(lines.likely()))
-    return float(clear / likely)
+        clear += int(skeletonize(lines.clear()).sum())
+        likely += int(skeletonize(lines.likely()).sum())
+    return clear / likely
 
 
 def usual_looks() -> Looks:
