@@ -18,7 +18,13 @@ from plantsynth.runs.overrides import quote_paths
 
 HYDRA_FLAGS = ("cfg", "resolve", "package", "info", "shell_completion", "hydra_help")
 EXAMPLES = """\
-Train a generator on a few labelled plant images, write a larger dataset, and see if it helps.
+Make labelled plant images, train on them, and see whether that helps on real ones.
+
+root lengths (a folder of images, with all, some or none of their masks):
+  plantsynth experiment=root_segmenter data.root=ROOTS out=runs/roots
+  plantsynth task=segment checkpoint=runs/roots images=ROOTS dpi=1200
+  plantsynth task=suggest checkpoint=runs/roots images=ROOTS count=10
+  plantsynth task=measure masks=MASKS dpi=1200
 
 seedlings (a folder of classes, or a zip of one):
   plantsynth experiment=judge data.root=PHOTOS out=runs/judge
@@ -26,7 +32,7 @@ seedlings (a folder of classes, or a zip of one):
   plantsynth task=generate checkpoint=runs/flow per_class=1000 min_confidence=0.95
   plantsynth study=seedlings data.root=PHOTOS
 
-roots (a folder with images/ and masks/):
+root generators, and the root paper (images with their masks):
   plantsynth -m experiment=cyclegan data.root=ROOTS generator=model0,model1 fold=0,1
   plantsynth task=expand checkpoint=RUN masks=ROOTS soils=SOILS count=22000 out=runs/more
   plantsynth task=render checkpoint=RUN masks=MASK soils=SOILS
@@ -37,6 +43,7 @@ roots (a folder with images/ and masks/):
 either:
   plantsynth task=inspect experiment=unet data.root=ROOTS
   plantsynth task=evaluate checkpoint=RUN data.root=DATA
+  plantsynth study=usefulness experiment=NAME data.root=DATA
   plantsynth task=report runs=FOLDER
   plantsynth study=demo
 
