@@ -26,9 +26,8 @@ def test_the_manuals_commands(roots, other_roots, soils, plants, tmp_path, monke
     places = {"ROOTS": roots, "OTHER_ROOTS": other_roots, "SOILS": soils, "PHOTOS": plants}
     for name, folder in places.items():
         (tmp_path / name).symlink_to(folder)
-    pages = "docs/roots.md", "docs/seedlings.md", "docs/lab.md"
+    pages = "README.md", "docs/roots.md", "docs/seedlings.md", "docs/lab.md"
     lines = [line for page in pages for block in blocks(page, "sh") for line in block.splitlines()]
-    lines += [line for line in blocks("README.md", "sh")[1].splitlines() if line]
     assert len(lines) > 20
     for line in lines:
         succeed(*shlex.split(line)[1:], "preset=tiny", "logger=csv", "trainer.accelerator=cpu")
