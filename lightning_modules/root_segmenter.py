@@ -18,7 +18,7 @@ WARM_UP, COOL_DOWN = 0.02, 0.5  # shares of the budget, in which the rate rises 
 TEACHER_MEMORY = 0.04  # the teacher averages about the last this share of the steps so far
 
 
-class RootSegmenter(UNetSegmenter):
+class SelfTrainingSegmenter(UNetSegmenter):
     """A segmenter whose own running average, the teacher, labels the unlabelled tiles.
 
     Args:

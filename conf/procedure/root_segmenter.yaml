@@ -9,7 +9,7 @@ budget:
     epochs: null
 
 model:
-  _target_: plantsynth.lightning_modules.root_segmenter.RootSegmenter
+  _target_: plantsynth.lightning_modules.root_segmenter.SelfTrainingSegmenter
   network:
     _target_: plantsynth.networks.light_unet.LightUNet
     _partial_: true

@@ -47,6 +47,17 @@ class SearchedTile(Tile):
         return self
 
 
+def fitting_tile(regions: Sequence[Region], size: int) -> int:
+    """`size`, halved while the images are too small for it, or too full of labelled roots."""
+
+    def fits(region: Region) -> bool:
+        return min(region.shape) >= size and (not region.mask or bool(bare_tiles(region, size)))
+
+    while size > 32 and not any(map(fits, regions)):
+        size //= 2
+    return size
+
+
 def soil_tiles(regions: Sequence[Region], size: int) -> list[Tile]:
     tiles = [tile for region in regions if region.mask for tile in bare_tiles(region, size)]
     tiles += _searched_tiles([region for region in regions if not region.mask], size)

@@ -34,7 +34,7 @@ from plantsynth.runs.checkpoints import read_checkpoint, restore_model
 from plantsynth.runs.folder import RunFolder
 from plantsynth.synthesis.looks import measure_looks
 from plantsynth.synthesis.root_drawing import RootDrawing
-from plantsynth.synthesis.soils import SearchedTile
+from plantsynth.synthesis.soils import SearchedTile, fitting_tile
 
 TILE, CHUNK = 256, 128
 
@@ -93,8 +93,9 @@ def _drawn_pairs(config: DictConfig) -> tuple[Pairs, dict[str, Any]]:
     if keys := [key for key, is_set in unused.items() if is_set]:
         raise UserError(f"{keys[0]} needs masks=; without masks, the roots are drawn")
     check_range("composite.distractors", config.composite.distractors, 0, 1)
-    scale, tile = config.soil_scale or config.scale or 1.0, config.tile or TILE
+    scale = config.soil_scale or config.scale or 1.0
     soils = load_pictures(Path(config.soils), scale, config.root_colour, config.ignore_colour)
+    tile = config.tile or fitting_tile(soils, TILE)
     rooted = rooted_tiles([soil for soil in soils if soil.mask], tile)
     looks = measure_looks(rooted, [soil for soil in soils if not soil.mask])
     drawing = RootDrawing(looks, config.composite.distractors, zoom=looks.shrink)
