@@ -17,7 +17,7 @@ demo: install
 	$(BIN)/python run.py study=demo logger.mode=offline
 
 test: install
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 --dist worksteal
 
 lint: install
 	$(BIN)/ruff check .
