@@ -1,10 +1,12 @@
 """Drawn data, and tiny trained runs, made once for all the tests."""
 
 import fcntl
+import gc
 import os
 from pathlib import Path
 
 os.environ.update(WANDB_MODE="offline", HF_HUB_OFFLINE="1", OMP_NUM_THREADS="1")
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of 100 jobs compiles plantsynth anew
 os.environ["PYTHONPATH"] = os.pathsep.join(
     [str(Path(__file__).parent), os.getenv("PYTHONPATH", "")]
 )
@@ -16,6 +18,10 @@ from plantsynth.synthesis.drawn_roots import write_root_set, write_soil_set
 from plantsynth.synthesis.drawn_seedlings import write_seedling_set
 
 ROOT_EXPERIMENTS = ("cyclegan", "root_paired", "root_segmenter", "unet")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # a search of the imported libraries for garbage takes 0.3 s each time
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,9 @@
 """Running commands, in this process or as a user would, and reading what they wrote."""
 
 import json
+import multiprocessing
+import os
+import resource
 import signal
 import subprocess
 import sys
@@ -12,14 +15,17 @@ import numpy as np
 import torch
 from PIL import Image
 
+from plantsynth import cli
 from plantsynth.launch.command import run_command
 from plantsynth.runs.composer import Composer
 from plantsynth.runs.job import STOP_SIGNALS, guarded
 from plantsynth.runs.overrides import quote_paths
+from plantsynth.runs.processes import start_fork_server
 
 CHECKOUT = Path(__file__).parent.parent
 PROGRAM = [sys.executable, str(CHECKOUT / "run.py")]
 EXPERIMENTS = sorted(file.stem for file in (CHECKOUT / "conf" / "experiment").glob("*.yaml"))
+UNSCORED = "trainer.limit_val_batches=0", "trainer.limit_test_batches=0"
 
 
 def run(*words):
@@ -51,15 +57,54 @@ def shell(*words, **options):
     )
 
 
-def start(*words):
-    output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    return subprocess.Popen([*PROGRAM, *words], start_new_session=True, **output)
+class Process:
+    """A command in a process of its own, which is a fork that has the imports done."""
+
+    def __init__(self, words, file_size=resource.RLIM_INFINITY):
+        context = multiprocessing.get_context("forkserver")
+        self.output, sender = context.Pipe(duplex=False)
+        self.process = context.Process(
+            target=_main, args=(words, dict(os.environ), sender, file_size)
+        )
+        self.process.start()
+        sender.close()
+
+    def poll(self):
+        return self.process.exitcode
+
+    def kill(self):
+        self.process.kill()
+
+    def send_signal(self, number):
+        os.kill(self.process.pid, number)
+
+    def communicate(self):
+        """Waits for the end, and returns all that the command printed."""
+        self.process.join(timeout=120)
+        self.kill()
+        with open(self.output.fileno(), closefd=False) as output:
+            return output.read()
+
+
+def _main(words, environment, output, file_size):
+    os.environ.clear()
+    os.environ.update(environment)
+    for stream in (1, 2):
+        os.dup2(output.fileno(), stream)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (file_size, resource.RLIM_INFINITY))
+    sys.argv[1:] = words
+    cli.main()
+
+
+def start(*words, **options):
+    start_fork_server()
+    return Process(words, **options)
 
 
 def wait_for(condition, process):
     deadline = time.monotonic() + 120
     while not condition():
-        assert process.poll() is None, process.stdout.read()
+        assert process.poll() is None, process.communicate()
         assert time.monotonic() < deadline
         time.sleep(0.01)
 

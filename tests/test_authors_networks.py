@@ -1,5 +1,7 @@
 """The root paper's networks compute what the authors' own do, from the same weights."""
 
+from functools import cache
+
 import numpy as np
 import pytest
 import torch
@@ -33,16 +35,18 @@ def network_called(name):
         )()
     generator = [] if name == "discriminator" else [f"generator={name}"]
     model = Composer().resolve(["experiment=cyclegan", *generator])["model"]
-    return instantiate(model["generator" if generator else name])()
+    with torch.device("meta"):  # random weights would only be overwritten
+        network = instantiate(model["generator" if generator else name])()
+    return network.double().to_empty(device="cpu")
 
 
 @pytest.mark.parametrize("name", OUTPUTS)
 def test_outputs(name):
     network = network_called(name).double().eval().requires_grad_(False)
+    normal = cache(lambda count: np.random.RandomState(count).standard_normal(count))
     for key, weight in network.named_parameters():
-        count = weight.numel()
-        values = np.random.RandomState(count).standard_normal(count) * (len(weight) / count) ** 0.5
-        weight.copy_(torch.tensor(values * (0.1 if key.endswith("bias") else 1)).view_as(weight))
+        weight.copy_(torch.from_numpy(normal(weight.numel())).view_as(weight))
+        weight.mul_((len(weight) / weight.numel()) ** 0.5 * (0.1 if key.endswith("bias") else 1))
     y = network(torch.tensor(np.random.RandomState(0).uniform(-1, 1, (1, 3, 96, 96))))
     if name != "discriminator":
         y = torch.stack([y[0, i % y.shape[1], 13 * i, 95 - 11 * i] for i in range(8)])

@@ -9,7 +9,7 @@ from unittest.mock import Mock
 
 import pytest
 import yaml
-from helpers import CHECKOUT, callback, refusal, results, run, shell, start, succeed, wait_for
+from helpers import CHECKOUT, PROGRAM, callback, refusal, results, run, shell, succeed, wait_for
 
 from plantsynth.common.cores import usable_cores
 from plantsynth.common.errors import UserError
@@ -142,11 +142,12 @@ def test_hydras_own_flags(words, expected):
 
 
 def test_a_signal_during_start_up(arguments, tmp_path):
-    process = start(*arguments("judge"), "budget.steps=9999", f"out={tmp_path / 'out'}")
+    words = *arguments("judge"), "budget.steps=9999", f"out={tmp_path / 'out'}"
+    process = subprocess.Popen([*PROGRAM, *words], stderr=subprocess.PIPE, text=True)
     wait_for((tmp_path / "out").exists, process)  # it is locked just before torch is imported
     time.sleep(0.5)
     process.terminate()
-    assert "Traceback" not in process.communicate()[0]
+    assert "Traceback" not in process.communicate()[1]
     assert process.returncode == 143
 
 
@@ -175,11 +176,10 @@ def test_a_card_without_kernels_is_not_picked(monkeypatch):
         pick_device("gpu")
 
 
-def test_a_sweep_outlives_a_failure_and_repeats_only_what_is_left(arguments, tmp_path):
+def test_a_sweep_outlives_a_failure_and_repeats_only_what_is_left(arguments, tmp_path, capsys):
     words = "-m", *arguments("unet"), "fold=0,7,1", f"out={tmp_path}"
-    first = shell(*words, "sweep.parallel=2")
-    assert first.returncode == 1
-    assert "FAILED unet_fold-7_preset-tiny: fold=7" in first.stdout
+    assert run(*words, "sweep.parallel=2").exit_code == 1
+    assert "FAILED unet_fold-7_preset-tiny: fold=7" in capsys.readouterr().out
     record = read_json(tmp_path / "jobs.json")
     assert [job["status"] for job in record.values()] == ["done", "failed", "done"]
     (tmp_path / "unet_fold-1_preset-tiny/results.json").unlink()

@@ -51,11 +51,11 @@ def test_the_trainers_limits(arguments, name, words, steps, tmp_path):
 @pytest.mark.parametrize(
     "word", ["gradient_clip_val=0.01", "accumulate_grad_batches=2", "overfit_batches=1"]
 )
-def test_a_flag_changes_the_training(arguments, word, tmp_path):
+def test_a_flag_changes_the_training(arguments, word, home, tmp_path):
     words = *arguments("judge"), "trainer.precision=bf16-mixed", "budget.steps=2", "budget.rounds=1"
-    succeed(*words, f"out={tmp_path / 'plain'}")
+    once(home / "unflagged", lambda: succeed(*words, f"out={home / 'unflagged'}"))
     succeed(*words, f"trainer.{word}", f"out={tmp_path / 'flagged'}")
-    plain, flagged = (checkpoint(tmp_path / name) for name in ("plain", "flagged"))
+    plain, flagged = checkpoint(home / "unflagged"), checkpoint(tmp_path / "flagged")
     assert flagged["step"] == 2 and not same_weights(plain["state_dict"], flagged["state_dict"])
 
 

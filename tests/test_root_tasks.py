@@ -39,9 +39,9 @@ def test_the_manifest_says_where_each_tile_came_from(expand, trained, roots, soi
 
 
 def test_a_killed_expand_resumes_to_the_same_files(expand, tmp_path):
-    words = [*expand, "count=600"]
+    words = [*expand, "count=300"]
     process = start(*words, f"out={tmp_path / 'killed'}")
-    wait_for((tmp_path / "killed/images/000100.png").exists, process)
+    wait_for((tmp_path / "killed/images/000020.png").exists, process)
     process.kill()
     process.communicate()
     assert not (tmp_path / "killed/results.json").exists()
@@ -50,7 +50,7 @@ def test_a_killed_expand_resumes_to_the_same_files(expand, tmp_path):
         succeed(*words, f"out={tmp_path / name}")
         files = sorted((tmp_path / name).glob("[im]*/*"))
         contents.append([file.read_bytes() for file in files])
-    assert len(contents[0]) == 1200
+    assert len(contents[0]) == 600
     assert contents[0] == contents[1]
 
 

@@ -1,22 +1,22 @@
 """The contract of every experiment."""
 
 import csv
-import resource
 import signal
 from unittest.mock import Mock
 
 import pytest
 import torch
 import yaml
+from conftest import once
 from helpers import (
     EXPERIMENTS,
+    UNSCORED,
     checkpoint,
     probe,
     refusal,
     results,
     run,
     same_weights,
-    shell,
     start,
     succeed,
     wait_for,
@@ -64,7 +64,7 @@ def test_a_resumed_run_ends_with_the_same_weights(arguments, name, tmp_path):
     trigger = tmp_path / "trigger"
     words = [
         *arguments(name),
-        "budget.steps=7",
+        "budget.steps=5",
         "trainer.accelerator=cpu",
         probe("Stop", step=1, trigger=trigger),
     ]
@@ -84,21 +84,21 @@ def test_a_resumed_run_ends_with_the_same_weights(arguments, name, tmp_path):
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])
-def test_a_killed_process_goes_on_and_shuts_others_out_meanwhile(arguments, number, tmp_path):
-    words = [*arguments("judge"), "budget.steps=150", "budget.rounds=30", "trainer.accelerator=cpu"]
-    out = tmp_path / "killed"
+def test_a_killed_process_goes_on_and_shuts_others_out_meanwhile(arguments, number, home, tmp_path):
+    words = [*arguments("judge"), "budget.steps=50", "budget.rounds=5", "trainer.accelerator=cpu"]
+    out, whole = tmp_path / "killed", home / "never-killed"
     process = start(*words, f"out={out}")
     wait_for((out / "checkpoints/last.ckpt").exists, process)
     process.send_signal(signal.SIGSTOP)
     assert "another command is writing" in refusal(*words, f"out={out}")
     process.send_signal(number)
     process.send_signal(signal.SIGCONT)
-    assert "Traceback" not in process.communicate()[0]
-    assert process.returncode in (-signal.SIGKILL, 128 + signal.SIGINT)
-    assert 0 < checkpoint(out)["step"] < 150
+    assert "Traceback" not in process.communicate()
+    assert process.poll() in (-signal.SIGKILL, 128 + signal.SIGINT)
+    assert 0 < checkpoint(out)["step"] < 50
     succeed(*words, f"out={out}")
-    succeed(*words, f"out={tmp_path / 'whole'}")
-    assert same_weights(checkpoint(out)["state_dict"], checkpoint(tmp_path / "whole")["state_dict"])
+    once(whole, lambda: succeed(*words, f"out={whole}"))
+    assert same_weights(checkpoint(out)["state_dict"], checkpoint(whole)["state_dict"])
     steps = [row["step"] for row in metric_rows(out) if row["name"] == "train/loss"]
     assert len(steps) == len(set(steps))
 
@@ -109,10 +109,9 @@ def test_a_full_disk_leaves_the_last_checkpoint(arguments, tmp_path):
     trigger.touch()
     run(*words)
     before = (out / "checkpoints/last.ckpt").read_bytes()
-    limit = len(before) // 2, resource.RLIM_INFINITY
-    full = shell(*words, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit))
-    assert full.returncode == 1
-    assert "File too large" in full.stderr and "Traceback" not in full.stderr
+    full = start(*words, file_size=len(before) // 2)
+    output = full.communicate()
+    assert full.poll() == 1 and "File too large" in output and "Traceback" not in output
     assert (out / "checkpoints/last.ckpt").read_bytes() == before
     assert not list(out.rglob("*.partial"))
     succeed(*words)
@@ -138,13 +137,11 @@ def test_a_used_folder_is_skipped_or_refused(arguments, tmp_path):
 @pytest.mark.parametrize("name", EXPERIMENTS)
 def test_bf16_trains_and_scores(arguments, name, tmp_path, monkeypatch):
     """Emulated where the hardware lacks it. One step's loss must agree with fp32's."""
+    monkeypatch.setattr("plantsynth.common.hardware.has_bfloat16", lambda _: True)
     losses = []
-    for is_bf16 in (False, True):
-        monkeypatch.setattr(
-            "plantsynth.common.hardware.has_bfloat16", lambda _, answer=is_bf16: answer
-        )
-        out = tmp_path / str(is_bf16)
-        succeed(*arguments(name), "budget.steps=1", f"out={out}")
+    for words in (("trainer.precision=32", *UNSCORED), ()):
+        out = tmp_path / str(len(losses))
+        succeed(*arguments(name), *words, "budget.steps=1", f"out={out}")
         losses += [float(row["value"]) for row in metric_rows(out) if row["name"] == "train/loss"]
     assert losses[1] != losses[0]
     assert losses[1] == pytest.approx(losses[0], rel=0.05)

@@ -2,15 +2,16 @@
 
 import json
 import os
-import subprocess
-import sys
 import threading
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from helpers import probe, refusal, run, start, succeed, wait_for
 
 from plantsynth.common.files import read_csv
+from plantsynth.runs.loggers import choose_mode
+from plantsynth.runs.processes import Child, start_fork_server
 
 
 def wandb_records(folder):
@@ -82,14 +83,19 @@ def test_a_failed_job_shows_as_failed(arguments, tmp_path):
     assert of_kind(records, "exit")[0].exit_code == 1
 
 
+def mode_in(environment):
+    os.environ.clear()
+    os.environ.update(environment)
+    return choose_mode("auto")
+
+
 @pytest.mark.parametrize(("key", "mode"), [(None, "offline"), ("0" * 40, "online")])
 def test_the_mode_follows_the_login_without_a_prompt(key, mode, tmp_path):
     """Only the choice is made: no run starts."""
     environment = {k: v for k, v in os.environ.items() if not k.startswith("WANDB")}
     environment |= {"HOME": str(tmp_path)} | ({"WANDB_API_KEY": key} if key else {})
-    code = "from plantsynth.runs.loggers import choose_mode; print(choose_mode('auto'))"
-    command = [sys.executable, "-c", code]
-    assert subprocess.check_output(command, env=environment, text=True, timeout=60).strip() == mode
+    start_fork_server()
+    assert Child(partial(mode_in, environment), "forkserver").collect() == (mode, 0)
 
 
 @pytest.fixture
@@ -114,6 +120,7 @@ def outage(monkeypatch, tmp_path):
         def log_message(self, *_):
             pass
 
+    start_fork_server()  # now, since later tests' jobs inherit its environment
     with ThreadingHTTPServer(("127.0.0.1", 0), Server) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         monkeypatch.delenv("WANDB_MODE")
@@ -134,8 +141,8 @@ def test_an_outage_costs_no_result(arguments, outage, runs, tmp_path):
         if runs:  # the results come first, and then the wait for the uploads
             wait_for((out / "results.json").exists, process)
             assert process.poll() is None
-        output = process.communicate(timeout=120)[0]
+        output = process.communicate()
     finally:
         process.kill()
-    assert process.returncode == 0 and (out / "results.json").exists(), output
+    assert process.poll() == 0 and (out / "results.json").exists(), output
     assert ("logged offline" in output) == (runs == 0), output

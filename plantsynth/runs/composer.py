@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, cast
 
@@ -82,6 +83,8 @@ class Composer:
         with initialize_config_module(CONFIGS, "plantsynth", version_base="1.3"):
             self.loader = shared.config_loader()
         GlobalHydra.instance().hydra = outer
+        # A composition takes 0.2 s, and a command asks for its own twice.
+        self._composed = lru_cache(maxsize=1)(self._compose)
 
     def sweep_values(self, override: str) -> list[str]:
         """An override for each value that it names. An interval names none."""
@@ -96,6 +99,9 @@ class Composer:
 
     def compose(self, overrides: Sequence[str]) -> DictConfig:
         """The unresolved config, with Hydra's own section."""
+        return self._composed(*overrides)
+
+    def _compose(self, *overrides: str) -> DictConfig:
         try:
             return self.loader.load_configuration("config", self.opened(overrides), RunMode.RUN)
         except (HydraException, OmegaConfBaseException) as error:

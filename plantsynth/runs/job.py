@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import socket
+import sys
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -41,7 +42,9 @@ class Outcome:
 
 def run_job(config: Config, environment: dict[str, str] | None = None) -> Outcome:
     """Runs the job in this process, or in one process for each device."""
-    os.environ.update(environment or {})
+    os.environ.update(environment := environment or {})
+    if "OMP_NUM_THREADS" in environment and "torch" in sys.modules:  # which read it on import
+        sys.modules["torch"].set_num_threads(int(environment["OMP_NUM_THREADS"]))
     return guarded(partial(_run, config))
 
 
@@ -105,10 +108,13 @@ def _imported(target: str) -> Callable[..., dict[str, Any]]:
     """A signal waits until the import ends, since torch's C++ would abort on an exception."""
     held: list[int] = []
     handlers = [signal.signal(each, lambda number, _: held.append(number)) for each in STOP_SIGNALS]
+    is_first = "torch" not in sys.modules
     gc.disable()  # it would search torch's modules again and again
     try:
         return get_method(target)
     finally:
+        if is_first:
+            gc.freeze()
         gc.enable()
         for number, handler in zip(STOP_SIGNALS, handlers, strict=True):
             signal.signal(number, handler)

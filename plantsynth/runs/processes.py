@@ -5,6 +5,7 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Sequence
+from multiprocessing import forkserver
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -38,6 +39,14 @@ class Child(Generic[Result]):
         return result, self.process.exitcode
 
 
+def start_fork_server() -> None:
+    """Starts the process that `forkserver` children are copies of, unless it runs already."""
+    # Otherwise an import that asks whether there is a GPU would spoil CUDA for every fork.
+    os.environ.setdefault("PYTORCH_NVML_BASED_CUDA_CHECK", "1")
+    forkserver.set_forkserver_preload(["plantsynth.runs.preloaded"])
+    forkserver.ensure_running()
+
+
 def first_to_end(children: Sequence[Child[Result]]) -> Child[Result]:
     """If we are interrupted or requeued meanwhile, the children get to save their work first."""
     try:
@@ -58,7 +67,9 @@ def run_together(
     works: Sequence[Callable[[], Result]], is_failure: Callable[[Result], bool]
 ) -> tuple[Result | None, int | None]:
     """The first one's result, or else the first failure: the rest would wait for it for ever."""
-    children = [Child(work, "spawn") for work in works]
+    # A sweep's job has the imports and has computed nothing yet, so it is safe to copy.
+    method = "fork" if multiprocessing.parent_process() else "spawn"
+    children = [Child(work, method) for work in works]
     running, results = list(children), {}
     while running:
         child = first_to_end(running)

@@ -1,6 +1,5 @@
 """Many jobs, each in a fresh process, with a record of how each one ended."""
 
-import multiprocessing
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -14,11 +13,10 @@ from plantsynth.runs.composer import Job
 from plantsynth.runs.folder import locked
 from plantsynth.runs.inputs import input_paths
 from plantsynth.runs.job import DONE, FAILED, SKIPPED, Outcome, device_count, run_job
-from plantsynth.runs.processes import Child, first_to_end
+from plantsynth.runs.processes import Child, first_to_end, start_fork_server
 
 RECORD = "jobs.json"
 NOT_RUN = "not run"
-PRELOADED = ["plantsynth.tasks.train", "timm", "matplotlib.figure", "torch._dynamo"]
 
 Launcher = Callable[[Sequence[Job]], Iterator[tuple[Job, Outcome]]]
 
@@ -82,9 +80,7 @@ def _earlier_record(file: Path) -> dict[str, dict[str, str]]:
 def launch_locally(
     parallel: int | str, parent: Path, jobs: Sequence[Job]
 ) -> Iterator[tuple[Job, Outcome]]:
-    # Otherwise an import that asks whether there is a GPU would spoil CUDA for every fork.
-    os.environ.setdefault("PYTORCH_NVML_BASED_CUDA_CHECK", "1")
-    multiprocessing.set_forkserver_preload(PRELOADED)
+    start_fork_server()
     free = job_slots(parallel, max(device_count(job.config["trainer"]) for job in jobs))
     shares_terminal = len(free) == 1
     waiting = list(jobs)
@@ -95,19 +91,11 @@ def launch_locally(
             name = job.out.relative_to(parent)
             log = None if shares_terminal else parent / "logs" / f"{name}.log"
             say(f"[{len(jobs) - len(waiting)}/{len(jobs)}] {name}" + (f" > {log}" if log else ""))
-            running[Child(partial(_run_in_slot, job, slot), "forkserver", log)] = job, slot
+            running[Child(partial(run_job, job.config, slot), "forkserver", log)] = job, slot
         child = first_to_end(list(running))
         job, slot = running.pop(child)
         free.append(slot)
         yield job, Outcome.of_process(*child.collect())
-
-
-def _run_in_slot(job: Job, slot: dict[str, str]) -> Outcome:
-    if "OMP_NUM_THREADS" in slot:  # torch is imported already, and has read the variable
-        import torch
-
-        torch.set_num_threads(int(slot["OMP_NUM_THREADS"]))
-    return run_job(job.config, slot)
 
 
 def job_slots(parallel: int | str, devices: int) -> list[dict[str, str]]:
