@@ -7,7 +7,7 @@ from typing import Any
 from lightning import Callback, LightningModule, Trainer
 
 from plantsynth.common.errors import check_count, check_range
-from plantsynth.common.ranks import largest
+from plantsynth.common.ranks import Consensus
 from plantsynth.runs.schedule import training_progress
 
 
@@ -33,6 +33,7 @@ class Budget(Callback):
         self.time_share = module.seconds / (60 * self.minutes) if self.minutes else 0.0
         self.round = int(training_progress(trainer) * self.rounds)
         trainer.should_stop |= self.time_share >= 1
+        self.ranks = Consensus(trainer.log_every_n_steps, module.device)  # type: ignore[attr-defined]
         self.step_began: float | None = None
 
     def on_train_batch_start(self, *_: Any) -> None:
@@ -43,8 +44,8 @@ class Budget(Callback):
         now = time.perf_counter()
         module.seconds += now - self.step_began
         self.step_began = now
-        if self.minutes:  # all ranks must agree on the time
-            (module.seconds,) = largest([module.seconds], module.device)
+        if self.minutes and (agreed := self.ranks.largest(trainer.global_step, [module.seconds])):
+            (module.seconds,) = agreed
             self.time_share = module.seconds / (60 * self.minutes)
         progress = training_progress(trainer)
         earlier, self.round = self.round, int(progress * self.rounds)

@@ -13,7 +13,7 @@ from lightning.pytorch.callbacks import Checkpoint, ModelCheckpoint
 from torch import Tensor
 
 from plantsynth.common.errors import Interrupted, UserError, check_range
-from plantsynth.common.ranks import averaged, largest
+from plantsynth.common.ranks import Consensus, averaged, largest
 from plantsynth.runs.job import STOP_SIGNALS
 from plantsynth.runs.schedule import training_progress
 
@@ -60,6 +60,7 @@ class RunCheckpoints(Checkpoint):
         trainer.should_stop |= self.has_ended  # it stopped early, and only its scoring is left
         self.round = int(training_progress(trainer) * self.rounds)
         self.step, self.saved_at = trainer.global_step, time.monotonic()
+        self.ranks = Consensus(trainer.log_every_n_steps, module.device)  # type: ignore[attr-defined]
         # Lightning's own handlers would exit without saving. It restores the earlier ones.
         for number in STOP_SIGNALS:
             signal.signal(number, self._note_signal)
@@ -73,8 +74,11 @@ class RunCheckpoints(Checkpoint):
             return
         self.step = trainer.global_step
         waited = time.monotonic() - self.saved_at
-        signal_number, waited = largest([self.signal_number, waited], module.device)
-        if self.step % max(1, trainer.log_every_n_steps) == 0:  # type: ignore[attr-defined]
+        signal_number, waited = self.ranks.largest(self.step, [self.signal_number, waited]) or (
+            0,
+            0,
+        )
+        if self.step % self.ranks.every == 0:
             self._mean_loss(trainer)
         if (current := int(training_progress(trainer) * self.rounds)) > self.round:
             self.round = current

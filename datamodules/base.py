@@ -100,7 +100,7 @@ class SplitDataModule(LightningDataModule, ABC, Generic[Part]):
         return training_progress(self.trainer)
 
     def prepare_data(self) -> None:
-        """Decodes the images into the cache, from which the other ranks then read them."""
+        """Decodes the images into the cache. Each is decoded by one rank, and mapped by all."""
         self.setup("fit")
 
     def setup(self, stage: str) -> None:

@@ -27,7 +27,7 @@ class AdversarialModule(TrainingModule):
     def updating(self, side: int) -> Iterator[None]:
         """One update of `GENERATOR` or `CRITIC`, from the block's `manual_backward`.
 
-        The other side's parameters are frozen meanwhile, which DDP needs.
+        The other side's parameters are frozen meanwhile, so they get no gradients.
         """
         optimizers: Any = self.optimizers()
         optimizer, kind = optimizers[side], self.device.type
@@ -43,11 +43,14 @@ class AdversarialModule(TrainingModule):
                 self.trainer.strategy.optimizer_step(optimizer.optimizer, lambda: None)
 
     def end_step(self, loss: Tensor, **others: Tensor) -> Tensor:
-        """Logs the losses and steps the schedulers. Returns the generator's loss."""
+        """Logs the losses. Returns the generator's."""
         self.log_losses(loss=loss, **others)
+        return loss.detach()
+
+    def on_train_batch_end(self, *arguments: Any) -> None:
         for config in self.trainer.lr_scheduler_configs:
             self.lr_scheduler_step(config.scheduler, None)
-        return loss.detach()
+        super().on_train_batch_end(*arguments)
 
 
 def least_squares(scores: Tensor, target: float) -> Tensor:

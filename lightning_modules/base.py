@@ -24,15 +24,22 @@ Factory = Callable[..., nn.Module]
 class TrainingModule(Model):
     """A training procedure. Subclass one of the roles first, and this second.
 
+    A GPU may replay a step without running its Python. So a step reads nothing back from the
+    device, makes its tensors there, and keeps its shapes; see `steps_done` and `phase`.
+
     Args:
         batch_size: the images of one update, on all devices together.
     """
+
+    steps_done: Tensor  # `global_step`, on the device
 
     def __init__(self, batch_size: int) -> None:
         super().__init__()
         check_count("model.batch_size", batch_size)
         self.save_hyperparameters(logger=False)  # the subclasses' arguments too
         self.batch_size = batch_size
+        self.register_buffer("steps_done", torch.zeros(()), persistent=False)
+        self.losses: dict[str, Tensor] = {}  # of the current step
         self.unlogged: dict[str, deque[Tensor]] = defaultdict(partial(deque, maxlen=1000))
 
     @property
@@ -48,6 +55,11 @@ class TrainingModule(Model):
     @property
     def progress(self) -> float:
         return training_progress(self.trainer)
+
+    @property
+    def phase(self) -> object:
+        """All that `training_step` branches on. A step is captured anew when this changes."""
+        return None
 
     def rate_factor(self, progress: float) -> float:
         """The learning rate, relative to its first value, as `progress` goes from 0 to 1."""
@@ -84,8 +96,7 @@ class TrainingModule(Model):
 
         `self.log` takes half a millisecond for each name, so it is not called at every step.
         """
-        for name, value in losses.items():
-            self.unlogged[name].append(value.detach())
+        self.losses |= {name: value.detach() for name, value in losses.items()}
 
     def on_train_start(self) -> None:
         # A resumed optimiser has the rate of its last budget.
@@ -94,7 +105,13 @@ class TrainingModule(Model):
                 for group in config.scheduler.optimizer.param_groups:
                     group["lr"] = group["initial_lr"] * self.rate_factor(self.progress)
 
+    def on_train_batch_start(self, batch: Batch, batch_idx: int) -> None:
+        self.steps_done.fill_(self.global_step)
+
     def on_train_batch_end(self, *_: Any) -> None:
+        for name, value in self.losses.items():
+            self.unlogged[name].append(value.clone())  # a replay would write over it
+        self.losses = {}
         self.step, trainer = self.global_step, self.trainer
         if trainer._logger_connector.should_update_logs or self.step == 1:
             means = {

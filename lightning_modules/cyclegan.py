@@ -70,7 +70,7 @@ class CycleGAN(RootGeneratorModel, AdversarialModule):
 
         with self.updating(GENERATOR):
             # Six translations in three passes, since each pass has to read all the weights.
-            grainy = self._grainy(mask, [torch.default_generator] * len(mask))
+            grainy = self._grainy(mask)
             fake_root, same_root = self.to_root(torch.cat([grainy, root])).chunk(2)
             masks = self.to_mask(torch.cat([root, mask, fake_root]))
             fake_mask, same_mask, mask_again = masks.chunk(3)
@@ -94,11 +94,15 @@ class CycleGAN(RootGeneratorModel, AdversarialModule):
         keys = zip(seeds, corners, strict=True)
         return self.to_root(self._grainy(masks, [torch_rng("grain", *key) for key in keys]))
 
-    def _grainy(self, masks: Tensor, sources: Sequence[torch.Generator]) -> Tensor:
+    def _grainy(self, masks: Tensor, sources: Sequence[torch.Generator] = ()) -> Tensor:
         """A plain white mask gives a small generator nothing to make texture from."""
         if not self.mask_noise:
             return masks
-        noise = torch.stack([torch.randn(2, *masks.shape[2:], generator=each) for each in sources])
+        shape = 2, *masks.shape[2:]
+        if sources:  # one for each mask, on the CPU, so that every device paints the same
+            noise = torch.stack([torch.randn(shape, generator=each) for each in sources])
+        else:
+            noise = torch.randn(len(masks), *shape, device=masks.device)
         fine, coarse = noise.to(masks.device).chunk(2, dim=1)
         grain = (fine + 3 * nn.functional.avg_pool2d(coarse, 3, 1, 1)) / 2**0.5
         return masks + self.mask_noise * grain * (masks > 0)
@@ -118,12 +122,13 @@ class CycleGAN(RootGeneratorModel, AdversarialModule):
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         super().on_save_checkpoint(checkpoint)
         if "optimizer_states" in checkpoint:  # not when only the weights are saved
-            checkpoint["pools"] = [self.past_roots.images, self.past_masks.images]
+            checkpoint["pools"] = [self.past_roots.images(), self.past_masks.images()]
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         super().on_load_checkpoint(checkpoint)
-        self.past_roots.images, self.past_masks.images = (
-            [image.clone() for image in pool] for pool in checkpoint.get("pools", ([], []))
+        self.past_roots, self.past_masks = (
+            ImagePool(self.past_roots.size, [image.clone() for image in pool])
+            for pool in checkpoint.get("pools", ([], []))
         )
 
 

@@ -65,6 +65,10 @@ class UNetSegmenter(SegmenterModel, TrainingModule):
         return self.progress < self.frozen_share * self.images_used / self.frozen_batch_size
 
     @property
+    def phase(self) -> object:
+        return self.is_frozen
+
+    @property
     def encoder(self) -> nn.Module:
         return getattr(self.network, "encoder", nn.Identity())
 
@@ -97,6 +101,7 @@ class UNetSegmenter(SegmenterModel, TrainingModule):
             say("model.network has no `encoder` to freeze, so all of it trains from the start")
 
     def on_train_batch_start(self, batch: Batch, batch_idx: int) -> None:
+        super().on_train_batch_start(batch, batch_idx)
         if self.encoder_frozen != self.is_frozen:
             self.encoder_frozen = self.is_frozen
             self.encoder.requires_grad_(not self.encoder_frozen)

@@ -34,26 +34,32 @@ class Muon(torch.optim.Adam):
         with torch.enable_grad():
             loss = closure() if closure else None
         for group in self.param_groups:
-            momentum = group["betas"][0]
             alike = defaultdict(list)  # kernels of one shape are made orthogonal in one batch
             for kernel in group["params"]:
                 if kernel.ndim == 4 and len(kernel) > 2 and kernel.grad is not None:
-                    state = self.state[kernel]
-                    if not state:
-                        state.update(step=torch.zeros(()), exp_avg=torch.zeros_like(kernel))
-                    state["step"] += 1
-                    state["exp_avg"].lerp_(kernel.grad, 1 - momentum)
-                    direction = kernel.grad.lerp(state["exp_avg"], momentum)  # Nesterov's
-                    alike[kernel.shape].append((kernel, direction))
-                    kernel.grad = None  # so that Adam passes it over
-            for pairs in alike.values():
-                kernels, directions = zip(*pairs, strict=True)
-                updates = orthogonalised(torch.stack(directions).flatten(2))
-                size = 0.2 * max(updates.shape[1:]) ** 0.5
-                for kernel, update in zip(kernels, updates, strict=True):
-                    kernel.sub_(update.view(kernel.shape), alpha=group["lr"] * size)
+                    alike[kernel.shape].append(kernel)
+            for kernels in alike.values():
+                self._update(kernels, group["lr"], group["betas"][0])
         super().step()
         return loss
+
+    def _update(self, kernels: list[Any], rate: float | Tensor, momentum: float) -> None:
+        for kernel in kernels:
+            if not self.state[kernel]:
+                self.state[kernel] = {
+                    "step": kernel.new_zeros(()),
+                    "exp_avg": torch.zeros_like(kernel),
+                }
+        gradients = [kernel.grad for kernel in kernels]
+        means = [self.state[kernel]["exp_avg"] for kernel in kernels]
+        torch._foreach_add_([self.state[kernel]["step"] for kernel in kernels], 1)
+        torch._foreach_lerp_(means, gradients, 1 - momentum)
+        directions = torch._foreach_lerp(gradients, means, momentum)  # Nesterov's
+        updates = orthogonalised(torch.stack(directions).flatten(2))
+        updates.mul_(0.2 * max(updates.shape[1:]) ** 0.5).mul_(rate)
+        torch._foreach_sub_(kernels, updates.view(-1, *kernels[0].shape).unbind())
+        for kernel in kernels:
+            kernel.grad = None  # so that Adam passes it over
 
 
 def orthogonalised(matrices: Tensor, steps: int = 5) -> Tensor:

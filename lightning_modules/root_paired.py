@@ -83,7 +83,7 @@ class RootPaired(RootGeneratorModel, AdversarialModule):
             critic = (least_squares(real_scores, 1) + least_squares(fake_scores, 0)) / 2
             self.manual_backward(critic)
 
-        update_average(self.average, self.generator, self.step)
+        update_average(self.average, self.generator, self.steps_done)
         return self.end_step(loss, shading=shading, critic=critic)
 
     def _remember(self, colours: Tensor) -> None:

@@ -96,7 +96,7 @@ class SeedlingFlow(SeedlingGeneratorModel, TrainingModule):
 
     def optimizer_step(self, *args: Any, **kwargs: Any) -> None:
         super().optimizer_step(*args, **kwargs)
-        update_average(self.average, self.network, self.step)
+        update_average(self.average, self.network, self.steps_done)
 
     def _remember(self, sizes: Tensor, labels: Tensor) -> None:
         """One size of each class in the batch."""

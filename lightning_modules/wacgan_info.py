@@ -109,13 +109,14 @@ class WacGANInfo(SeedlingGeneratorModel, AdversarialModule):
         )
 
     def _fakes(self, count: int) -> tuple[Tensor, Tensor, Tensor]:
-        labels = torch.randint(len(self.classes), (count,))
-        drawn = labels, *self.draw_latents(labels, torch.default_generator)
-        labels, noise, codes = (each.to(self.device, non_blocking=True) for each in drawn)
+        labels = torch.randint(len(self.classes), (count,), device=self.device)
+        noise, codes = self.draw_latents(labels, None)
         return self.decode(labels, noise, codes), labels, codes
 
-    def draw_latents(self, labels: Tensor, noise: torch.Generator) -> tuple[Tensor, Tensor]:
-        uniform = torch.rand(len(labels), self.noise_size + len(self.controls), generator=noise)
+    def draw_latents(self, labels: Tensor, noise: torch.Generator | None) -> tuple[Tensor, Tensor]:
+        """With no generator they are drawn on the model's device, for training."""
+        shape = len(labels), self.noise_size + len(self.controls)
+        uniform = torch.rand(shape, generator=noise, device=noise.device if noise else self.device)
         return (2 * uniform[:, : self.noise_size] - 1), (2 * uniform[:, self.noise_size :] - 1)
 
     def decode(self, labels: Tensor, noise: Tensor, controls: Tensor) -> Tensor:
@@ -148,7 +149,9 @@ def gradient_penalty(
     """
     share = torch.rand_like(real) if norm == "column" else torch.rand_like(real[:, :1, :1, :1])
     mixed = torch.lerp(real, fake.to(real.dtype), share).requires_grad_()
-    (gradient,) = torch.autograd.grad(critic(mixed).sum(), mixed, create_graph=True)
+    with torch.compiler.set_stance("force_eager"):  # compiled code has no double backward
+        scores = critic(mixed)
+    (gradient,) = torch.autograd.grad(scores.sum(), mixed, create_graph=True)
     squares = gradient.float().square().sum(2 if norm == "column" else (1, 2, 3))
     return ((squares + 1e-12).sqrt() - 1).square().mean()
 

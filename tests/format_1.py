@@ -9,7 +9,7 @@ from lightning import Callback
 COMMON = "preset=tiny logger=csv trainer.accelerator=cpu"
 STOP = "+callbacks.stop={_target_:format_1.Stop}"
 TRAININGS = {
-    "cyclegan": "experiment=cyclegan data.root=roots generator=at_model1",
+    "cyclegan": "experiment=cyclegan data.root=roots generator=at_model1 model.pool_size=4",
     "root_paired": "experiment=root_paired data.root=roots model.optimizer=muon",
     "unet": "experiment=unet data.root=roots budget.steps=30",
     "judge": "experiment=judge data.root=plants",

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import torch
 from lightning import Callback
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
 
 
 class Stop(Callback):
@@ -35,13 +37,39 @@ class Poison(Callback):
             next(module.parameters()).data.fill_(torch.nan)
 
 
+class Collectives(TorchDispatchMode):
+    """Lists each exchange between the ranks, with the bytes that this rank puts in."""
+
+    def __init__(self):
+        super().__init__()
+        self.calls = []
+
+    def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
+        if operator.namespace == "c10d":
+            size = sum(each.nbytes for each in tree_leaves(args) if isinstance(each, torch.Tensor))
+            self.calls.append((operator.name(), size))
+        return operator(*args, **kwargs or {})
+
+
 class Witness(Callback):
-    """Saves each rank's first batch, first random numbers and last weights."""
+    """Saves each rank's first batch, first random numbers and last weights.
+
+    It also saves the collectives from the start of the third step to the start of the fourth.
+    """
 
     def __init__(self, folder):
-        self.folder, self.seen = Path(folder), {}
+        self.folder, self.seen, self.collectives = Path(folder), {}, Collectives()
 
     def on_train_batch_start(self, trainer, module, batch, *_):
+        if trainer.global_step == 2:
+            self.collectives.__enter__()
+        if trainer.global_step == 3:
+            self.collectives.__exit__(None, None, None)
+            self.seen["collectives"] = self.collectives.calls
+            self.seen["trained_bytes"] = [
+                sum(p.nbytes for p in each.param_groups[0]["params"] if p.requires_grad)
+                for each in trainer.optimizers
+            ]
         self.seen.setdefault("batch", next(iter(batch.values())))
         self.seen.setdefault("noise", torch.rand(4))
 
@@ -50,5 +78,6 @@ class Witness(Callback):
         record = self.seen | {
             "weights": module.state_dict(),
             "images_per_step": module.images_per_step,
+            "critic_steps": getattr(module, "critic_steps", 1),
         }
         torch.save(record, self.folder / f"rank{trainer.global_rank}.pt")

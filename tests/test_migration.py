@@ -62,6 +62,7 @@ def test_a_stopped_training_ends_where_the_release_would_have(released, name):
     ours, theirs = (checkpoint(released / part / name) for part in ("stopped", "runs"))
     assert ours["format"] == 2
     torch.testing.assert_close(ours["state_dict"], theirs["state_dict"])
+    torch.testing.assert_close(ours.get("pools"), theirs.get("pools"))
     assert command(f"{TRAININGS[name]} {STOP} out=stopped/{name}").status == "already done"
 
 

@@ -11,6 +11,13 @@ task:
       _target_: plantsynth.callbacks.budget.Budget
       minutes: ${oc.select:budget.minutes,null}
       rounds: ${oc.select:budget.rounds,1}
+    compiling:
+      _target_: plantsynth.callbacks.compiling.CompiledNetworks
+      enabled: ${trainer.fast_steps}
+      minutes: ${..budget.minutes}
+    capturing:
+      _target_: plantsynth.callbacks.capturing.CapturedSteps
+      enabled: ${trainer.fast_steps}
     progress_bar:
       _target_: plantsynth.callbacks.progress_bar.BudgetProgressBar
     checkpoints:

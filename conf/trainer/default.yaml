@@ -8,5 +8,6 @@ num_sanity_val_steps: 0
 enable_model_summary: false
 
 # plantsynth's own.
+fast_steps: false # true compiles the networks and captures CUDA graphs; not yet run on a GPU
 log_every: 20 # steps; the default of log_every_n_steps
 save_minutes: 2 # between two last.ckpt, besides the one after each round

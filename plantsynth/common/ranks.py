@@ -1,5 +1,6 @@
 """Work shared between the processes of a DDP job. With one process each is a plain call."""
 
+import time
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -11,6 +12,7 @@ from plantsynth.common.progress import bar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+LONGEST_SILENCE = 10  # seconds; SLURM kills a job 30 s after its SIGTERM
 
 
 def world_size() -> int:
@@ -42,6 +44,33 @@ def largest(values: Sequence[float], device: torch.device) -> list[float]:
     tensor = torch.tensor(values, dtype=torch.float64, device=device)
     dist.all_reduce(tensor, dist.ReduceOp.MAX)
     return tensor.tolist()
+
+
+class Consensus:
+    """`largest` for values that change at every step, without making a GPU wait at every step.
+
+    The ranks exchange them on the first step and on the logged ones. If steps are so slow that
+    those lie over `LONGEST_SILENCE` apart, they also do so in between.
+
+    Args:
+        every: the steps between two that are logged.
+        device: of the exchanged tensor.
+    """
+
+    def __init__(self, every: int, device: torch.device) -> None:
+        self.every, self.device = max(1, every), device
+        self.since, self.steps, self.most_steps = time.monotonic(), 0, 1.0
+
+    def largest(self, step: int, values: Sequence[float]) -> list[float] | None:
+        """Call it after every step. It returns None where the ranks do not exchange."""
+        self.steps += 1
+        if world_size() > 1 and step % self.every and self.steps < self.most_steps:
+            return None
+        now = time.monotonic()
+        *agreed, seconds = largest([*values, now - self.since], self.device)
+        self.most_steps = self.steps * LONGEST_SILENCE / max(seconds, 1e-6)
+        self.since, self.steps = now, 0
+        return agreed
 
 
 def averaged(values: Tensor) -> Tensor:

@@ -10,6 +10,10 @@ class InstanceNorm(nn.Module):
     """`nn.InstanceNorm2d`; on a CPU a batch norm of each image, which keeps the channels last."""
 
     def forward(self, x: Tensor) -> Tensor:
+        if torch.compiler.is_compiling():  # a form that the compiler fuses in any layout
+            exact = x.to(torch.promote_types(x.dtype, torch.float32))
+            variance, mean = torch.var_mean(exact, (2, 3), correction=0, keepdim=True)
+            return ((exact - mean) * (variance + 1e-5).rsqrt()).to(x.dtype)
         if x.is_cuda or x.shape[1] < VECTOR_WIDTH:
             return nn.functional.instance_norm(x).contiguous(memory_format=torch.channels_last)
         normed = [nn.functional.batch_norm(each, None, None, training=True) for each in x.split(1)]
@@ -66,6 +70,9 @@ class LeakyDropout(nn.Module):
         self.leak, self.dropout = leak, round(256 * dropout) / 256
 
     def forward(self, x: Tensor) -> Tensor:
+        if torch.compiler.is_compiling():  # the compiler fuses the stock layers
+            activated = nn.functional.leaky_relu(x, self.leak)
+            return nn.functional.dropout(activated, self.dropout, self.training)
         factor = x.detach().sign().clamp_(min=self.leak)
         if self.training and self.dropout:
             words = torch.empty(x.numel() // 8 + 1, dtype=torch.int64, device=x.device)

@@ -18,8 +18,9 @@ Uses = list[tuple[Tensor, Tensor]]  # of each call: its input, and the gradient 
 
 def add_repeatedly(block: nn.Module, x: Tensor, times: int) -> Tensor:
     """x ← x + block(x), `times` over. The block is a flat sequence of layers."""
+    is_eager = not torch.compiler.is_compiling()  # the compiler cannot follow the hooks below
     layers = [
-        _reused(layer, x.dtype) if isinstance(layer, ReflectedConv) else layer
+        _reused(layer, x.dtype) if is_eager and isinstance(layer, ReflectedConv) else layer
         for layer in block.children()
     ]
     for _ in range(times):

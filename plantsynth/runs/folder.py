@@ -27,7 +27,7 @@ FREE_KEYS = (
     *("task.callbacks", "trainer._target_", "trainer.accelerator", "trainer.benchmark"),
     *("trainer.save_minutes", "trainer.log_every", "trainer.log_every_n_steps", "trainer.profiler"),
     *("trainer.enable_progress_bar", "trainer.enable_model_summary", "trainer.detect_anomaly"),
-    "trainer.num_sanity_val_steps",
+    *("trainer.num_sanity_val_steps", "trainer.fast_steps"),
 )
 # What a job writes before it has any result. A folder with no more than this is not worth keeping.
 PRELIMINARY = {"config.yaml", "failure.txt", "splits.json", "provenance.json", "metrics.csv"}

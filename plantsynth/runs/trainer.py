@@ -20,8 +20,10 @@ from lightning.pytorch.strategies import DDPStrategy
 from plantsynth.common import hardware
 from plantsynth.common.errors import UserError, check_choice, check_count, check_range
 from plantsynth.runs.checkpoints import instantiated
+from plantsynth.runs.ddp import AveragedGradients
 from plantsynth.runs.folder import RunFolder
 
+OWN_KEYS = ("fast_steps", "log_every", "save_minutes")
 REFUSED = {
     "callbacks": "add one with +callbacks.NAME={_target_:...}",
     "logger": "choose logger=wandb, csv, tensorboard or none",
@@ -43,9 +45,8 @@ def build_trainer(
     """A Trainer with no logger yet. `settings` take the place of the config's."""
     options = run.config["trainer"] | settings
     kind = get_class(options.pop("_target_"))
-    del options["save_minutes"]
-    options.setdefault("log_every_n_steps", options.pop("log_every"))
-    options = {name: instantiated(value) for name, value in options.items()}
+    options.setdefault("log_every_n_steps", options["log_every"])
+    options = {k: instantiated(value) for k, value in options.items() if k not in OWN_KEYS}
     if not {"val_check_interval", "check_val_every_n_epoch"} & options.keys():
         options["val_check_interval"] = sys.maxsize  # the `Budget` callback asks for each
     if not isinstance(options.get("val_check_interval", 1.0), float):
@@ -94,7 +95,7 @@ def step_limit(budget: dict[str, Any], trainer: dict[str, Any], steps_per_epoch:
 
 def check_trainer_keys(options: dict[str, Any]) -> None:
     """Needs no data, so a task calls it first."""
-    known = [*inspect.signature(Trainer).parameters, "_target_", "log_every", "save_minutes"]
+    known = [*inspect.signature(Trainer).parameters, "_target_", *OWN_KEYS]
     for name in options:
         if name in REFUSED:
             raise UserError(f"trainer.{name} cannot be set: {REFUSED[name]}")
@@ -120,9 +121,7 @@ def _placement(options: dict[str, Any]) -> dict[str, Any]:
     strategy, precision = options.get("strategy", "auto"), options["precision"]
     if not isinstance(strategy, DDPStrategy):
         check_choice("trainer.strategy", strategy, STRATEGIES)
-        # A GAN's updates and a frozen encoder both leave parameters unused.
-        ddp = DDPStrategy(find_unused_parameters=True, broadcast_buffers=False)
-        strategy = ddp if ranks > 1 else "auto"
+        strategy = AveragedGradients() if ranks > 1 else "auto"
     if precision == "auto":
         precision = "bf16-mixed" if hardware.has_bfloat16(device) else "32-true"
     placed = {"accelerator": device.type, "devices": devices, "num_nodes": nodes}
@@ -139,6 +138,5 @@ def _quieten() -> None:
         "Total length of `LazyBatches`",  # a part may be empty
         "Checkpoint directory .* exists and is not empty",  # it holds last.ckpt
         ".isinstance.treespec, LeafSpec",  # of Lightning's use of torch
-        "Grad strides do not match",  # of 1×1 kernels, where both layouts are the same
     ):
         warnings.filterwarnings("ignore", start)
