@@ -11,14 +11,16 @@ import torch
 from helpers import CHECKOUT, pixels
 from hydra.utils import instantiate
 from plantsynth.lightning_modules.wacgan_info import gradient_penalty
+from torch import nn
 
 from benchmarks.plain_networks import plain
 from plantsynth.api import RootGenerator, RootSegmenter, SeedlingGenerator
 from plantsynth.common import hardware
 from plantsynth.data.tiles import turned
-from plantsynth.networks import wacgan
+from plantsynth.networks import convolutions, wacgan
 from plantsynth.networks.attention import CBAM
-from plantsynth.networks.layers import LeakyDropout
+from plantsynth.networks.layers import LeakyDropout, ReflectedConv, TransposedConv
+from plantsynth.networks.repetition import add_repeatedly
 from plantsynth.runs.composer import Composer
 
 
@@ -52,6 +54,58 @@ def test_the_critic_under_the_gradient_penalty():
         return critic(real).source.mean() + gradient_penalty(lambda x: critic(x).source, real, fake)
 
     assert_same_function(wacgan.WacGANCritic(3, 2, 32, width=2, dropout=0), loss_of)
+
+
+class Thrice(nn.Sequential):
+    def forward(self, x):
+        return add_repeatedly(self, x, 3)
+
+
+@pytest.mark.parametrize("penalised", [False, True])
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: nn.Conv2d(4, 6, 3, padding=1),  # these three by Winograd's method
+        lambda: nn.Conv2d(4, 6, 3, bias=False),
+        lambda: ReflectedConv(4, 6, 3, zeros=2),
+        lambda: nn.Conv2d(4, 6, (4, 3), (2, 1), (1, 2)),
+        lambda: nn.Conv2d(4, 6, 3, padding=3, dilation=5),
+        lambda: nn.Conv2d(4, 6, 3, padding="same", groups=2),  # which stays as it is
+        lambda: TransposedConv(4, 6, 3, 2, 1, output_padding=1),
+        lambda: TransposedConv(4, 6, 5, 2),
+    ],
+)
+def test_convolutions_as_matrix_products(make, penalised, every_convolution_is_large):
+    network = nn.Sequential(make(), nn.ReLU(inplace=True), nn.Tanh())
+    assert_same_in_fp32(convolutions.with_fast_convolutions(network), penalised)
+
+
+def test_a_shared_block_as_matrix_products(every_convolution_is_large):
+    assert_same_in_fp32(Thrice(ReflectedConv(4, 4, 3), ReflectedConv(4, 4, 3, 2)), False)
+
+
+@pytest.fixture
+def every_convolution_is_large(monkeypatch):
+    torch.manual_seed(0)
+    for name in ("FEWEST_CHANNELS", "FEWEST_PRODUCTS", "WINOGRAD_CHANNELS", "WINOGRAD_PIXELS"):
+        monkeypatch.setattr(convolutions, name, 1)
+    monkeypatch.setattr(convolutions, "HAS_ONLY_AVX2", True)
+    monkeypatch.setattr(convolutions, "PIXELS_AT_ONCE", 50)
+    monkeypatch.setattr(convolutions.winograd, "TILES_AT_ONCE", 7)
+
+
+def assert_same_in_fp32(network, penalised):
+    """Against the same layers in fp64, where they take torch's kernels."""
+    images, answers = torch.randn(3, 4, 13, 10), []
+    for dtype in (torch.float32, torch.float64):
+        x, each = images.to(dtype, copy=True).requires_grad_(), copy.deepcopy(network).to(dtype)
+        y = each(x)
+        loss = y.square().sum()
+        if penalised:
+            loss = torch.autograd.grad(loss, x, create_graph=True)[0].square().sum()
+        answers.append([y, *torch.autograd.grad(loss, [x, *each.parameters()])])
+    for fast, exact in zip(*answers, strict=True):
+        assert (fast - exact).abs().max() < 1e-4 * exact.abs().max()
 
 
 def test_dropout_drops_its_share_and_keeps_the_mean():

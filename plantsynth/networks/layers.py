@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from plantsynth.networks.convolutions import Convolution, FastConv, Layout, has_faster_kernels
+
 VECTOR_WIDTH = 16  # channels last pays only with this many
 
 
@@ -20,7 +22,7 @@ class InstanceNorm(nn.Module):
         return torch.cat(normed)
 
 
-class ReflectedConv(nn.Conv2d):
+class ReflectedConv(FastConv):
     """A convolution on a reflected border, which autocast would otherwise make in fp32.
 
     Args:
@@ -54,6 +56,8 @@ class TransposedConv(nn.ConvTranspose2d):
 
     def forward(self, x: Tensor, output_size: object = None) -> Tensor:
         assert self.bias is not None
+        if has_faster_kernels(x, self.weight):
+            return Convolution.apply(x, self.weight, self.bias, Layout.of(self))
         shape = self.stride, self.padding, self.output_padding
         y = nn.functional.conv_transpose2d(x, self.weight, None, *shape)  # type: ignore[arg-type]
         return y.add_(self.bias.to(y.dtype)[:, None, None])

@@ -5,13 +5,21 @@ add its whole gradient at each use.
 """
 
 from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn.grad import conv2d_weight
 
+from plantsynth.networks.convolutions import (
+    Convolution,
+    Layout,
+    has_faster_kernels,
+    weight_gradient,
+)
 from plantsynth.networks.layers import ReflectedConv
+from plantsynth.networks.winograd import kernels_of
 
 Uses = list[tuple[Tensor, Tensor]]  # of each call: its input, and the gradient of its output
 
@@ -34,14 +42,17 @@ def add_repeatedly(block: nn.Module, x: Tensor, times: int) -> Tensor:
 def _reused(layer: ReflectedConv, dtype: torch.dtype) -> Callable[[Tensor], Tensor]:
     uses: Uses = []
     weight = layer.weight.detach().to(dtype)
-    layout: dict[str, Any] = {"padding": layer.padding, "dilation": layer.dilation}
+    layout, kernels = Layout.of(layer), cache(partial(kernels_of, weight))
     bias = _AfterAllUses.apply(layer.bias, layer.weight, layout, uses)
     bias = bias.to(dtype)[:, None, None]
 
     def convolve(x: Tensor) -> Tensor:
         padded = layer.reflected(x)
-        # The bias apart: oneDNN finds its gradient only together with the weight's.
-        y = nn.functional.conv2d(padded, weight, **layout).add_(bias)
+        if has_faster_kernels(padded, weight):
+            y = Convolution.apply(padded, weight, None, layout, kernels)
+        else:
+            y = nn.functional.conv2d(padded, weight, None, *layout[:3])
+        y.add_(bias)  # apart, since oneDNN finds its gradient only together with the weight's
         if bias.requires_grad:
             y.register_hook(lambda gradient: uses.append((padded, gradient)))
         return y
@@ -53,15 +64,16 @@ class _AfterAllUses(torch.autograd.Function):
     """Hands the bias on. Every use adds it, so autograd comes back here after the last one."""
 
     @staticmethod
-    def forward(
-        ctx: Any, bias: Tensor, weight: Tensor, layout: dict[str, Any], uses: Uses
-    ) -> Tensor:
-        ctx.shape, ctx.layout, ctx.uses = weight.shape, layout, uses
+    def forward(ctx: Any, bias: Tensor, weight: Tensor, layout: Layout, uses: Uses) -> Tensor:
+        ctx.weight, ctx.layout, ctx.uses = weight.detach(), layout, uses
         return bias.clone()
 
     @staticmethod
     def backward(ctx: Any, of_bias: Tensor) -> tuple[Tensor | None, ...]:
         inputs, gradients = map(torch.cat, zip(*ctx.uses, strict=True))
         ctx.uses.clear()
-        of_weight = conv2d_weight(inputs, ctx.shape, gradients, **ctx.layout)
+        if has_faster_kernels(inputs, ctx.weight):
+            of_weight = weight_gradient(gradients, inputs, ctx.weight, ctx.layout)
+        else:
+            of_weight = conv2d_weight(inputs, ctx.weight.shape, gradients, *ctx.layout[:3])
         return of_bias, of_weight, None, None

@@ -15,6 +15,7 @@ from torch import nn
 from plantsynth.common.errors import UserError
 from plantsynth.common.files import atomic
 from plantsynth.inference.roles import Model
+from plantsynth.networks.convolutions import with_fast_convolutions
 from plantsynth.runs.composer import as_node
 from plantsynth.runs.inputs import checkpoint_file
 from plantsynth.runs.migration import FORMAT as FORMAT
@@ -76,7 +77,7 @@ def build_model(config: Mapping[str, Any]) -> Model:
     arguments = {name: instantiated(value) for name, value in config.items()}
     kind = get_class(arguments.pop("_target_"))
     try:
-        return kind(**arguments).to(memory_format=torch.channels_last)
+        return with_fast_convolutions(kind(**arguments)).to(memory_format=torch.channels_last)
     except TypeError as error:
         raise UserError(f"the model's keys do not fit: {error}") from error
 
