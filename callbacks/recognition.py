@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
+from lightning import Trainer
 from torch import Tensor
 
 from plantsynth.common.errors import UserError, check_count
@@ -12,8 +13,10 @@ from plantsynth.common.progress import say
 from plantsynth.common.ranks import batches, sharded
 from plantsynth.data.plants import Plants
 from plantsynth.data.provenance import ImageSet
+from plantsynth.data.species import eppo_codes
 from plantsynth.inference.roles import ClassifierModel, SeedlingGeneratorModel
 from plantsynth.inference.sampling import BATCH_SIZE, confidence
+from plantsynth.metrics.calibration import calibration_error, fitted_temperature
 from plantsynth.metrics.confusion import confusion_matrix, macro_accuracy, recalls
 from plantsynth.metrics.filtering import filtering_curve
 from plantsynth.plots.charts import filtering_chart
@@ -24,24 +27,37 @@ from .samples import SampleScorer, scored_labels, scored_samples
 
 
 class RealRecognition(Scorer[ClassifierModel, Plants]):
-    """A classifier's scores on real held-out images."""
+    """A classifier's scores on real held-out images.
+
+    For a model that is not calibrated, each checkpoint gets the `temperature` that calibrates it
+    on the validation part.
+    """
 
     def prepare(self, model: ClassifierModel, data: DataModule) -> None:
         _check_alike(model, data, "the checkpoint")
 
     def keep(self, output: Tensor, *_: Any) -> Tensor:
-        return output.cpu()
+        return output.float().cpu()
+
+    def on_save_checkpoint(self, trainer: Trainer, model: Any, checkpoint: dict[str, Any]) -> None:
+        val = trainer.datamodule.val  # type: ignore[attr-defined]
+        if not model.is_calibrated and len(val) and trainer.is_global_zero:
+            checkpoint["temperature"] = _temperature(model, val)
 
     def score(self, scoring: Scoring[ClassifierModel, Plants]) -> dict[str, float]:
-        answers, classes = torch.cat(scoring.outputs), scoring.model.classes
-        labels = scoring.held_out.labels[: len(answers)]  # fewer, with limit_test_batches
-        matrix = confusion_matrix(torch.tensor(labels), answers, len(classes))
+        logits, classes = torch.cat(scoring.outputs), scoring.model.classes
+        # There are fewer answers than labels with limit_test_batches.
+        answers, labels = logits.argmax(1), torch.tensor(scoring.held_out.labels[: len(logits)])
+        matrix = confusion_matrix(labels, answers, len(classes))
+        scoring.confusion(matrix, classes, f"Real images of the {scoring.prefix} set")
+        scores = _scores(matrix, classes)
         if scoring.is_test:
             items = zip(scoring.data.test_items(), labels, answers, strict=False)
             rows = [item | {"truth": classes[t], "predicted": classes[p]} for item, t, p in items]
             scoring.figures.table("test_images", list(rows))
-        scoring.confusion(matrix, classes, f"Real images of the {scoring.prefix} set")
-        return _scores(matrix, classes)
+            if scoring.model.is_calibrated:
+                scores["judge/calibration_error"] = calibration_error(logits, labels)
+        return scores
 
 
 class SampleRecognition(SampleScorer):
@@ -94,7 +110,7 @@ class SampleRecognition(SampleScorer):
 
         scores = _scores(matrix, classes)
         if scoring.is_test:  # at the generator's size, on images that the judge has not seen
-            plants = scoring.data.train
+            plants = _with_true_labels(scoring.data)
             real = confusion_matrix(
                 torch.tensor(plants.labels), _answers(judge, plants), len(classes)
             )
@@ -108,7 +124,22 @@ def _check_alike(
 ) -> None:
     for key in ("classes", "framing"):
         if (theirs := getattr(model, key)) != (ours := data.model_arguments()[key]):
-            raise UserError(f"{name} has {key} {theirs}, but the data has {ours}")
+            hint = "; see data.grasses" if key == "classes" and eppo_codes(ours) else ""
+            raise UserError(f"{name} has {key} {theirs}, but the data has {ours}{hint}")
+
+
+def _with_true_labels(data: DataModule) -> Plants:
+    """The dataset's photos among the training images, whatever a teacher called them."""
+    side, trained = data.parts.train.joined(data.parts.spare), set(data.train.names())
+    return side[[row for row, index in enumerate(side.chosen) if side.files[index] in trained]]
+
+
+def _temperature(model: ClassifierModel, val: Plants) -> float:
+    was_training = model.training
+    model.eval()
+    logits = [model.recognise(val.pixels[val.chosen[r]]) for r in batches(len(val), BATCH_SIZE)]
+    model.train(was_training)
+    return fitted_temperature(torch.cat(logits), torch.tensor(val.labels))
 
 
 def _recognised(judge: ClassifierModel, images: Tensor) -> Tensor:

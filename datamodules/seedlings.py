@@ -1,95 +1,76 @@
-"""Seedlings in leave-p-out splits, with any share of synthetic ones."""
+"""Augmented seedlings, with any share of synthetic or model-labelled ones."""
 
-from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
-from plantsynth.common.errors import UserError, check_choice, check_count, check_range
+from plantsynth.common.errors import UserError, check_choice, check_range
 from plantsynth.common.progress import say
 from plantsynth.common.ranks import batches
-from plantsynth.data.origins import Synthetic, read_synthetic
-from plantsynth.data.photos import ClassKeys
 from plantsynth.data.plant_augment import augmented, draw_chances, draw_plants
-from plantsynth.data.plant_splits import LeavePOut
-from plantsynth.data.plant_store import load_store
 from plantsynth.data.plants import Plants
 from plantsynth.data.provenance import ImageSet
-from plantsynth.data.synthetic_plants import load_synthetic_plants
-from plantsynth.plots.grids import grid
 
-from .base import Batch, SplitDataModule
-from .keys import take_fields
+from .base import Batch
 from .loaders import LazyBatches
+from .seedling_splits import SeedlingSplits
+from .teacher import Teacher
 
 
-class Seedlings(SplitDataModule[Plants]):
-    """Plants cut out of their photos, for a judge or a generator.
+class Seedlings(SeedlingSplits):
+    """Plants for a judge or a generator.
 
     Args:
-        root: A folder or a zip of photos.
-        size: The side of a sample, in pixels.
-        framing: `fit`, `true_size`, or `auto` for the latter where it is known.
-        background: `remove` cuts each plant out, and `keep` takes its photo whole.
+        *arguments: The first arguments of `SeedlingSplits`.
         balanced: Draws every class equally often.
         augment: `none`, `turns` or `strong`.
-        synthetic: A folder that `task=generate` wrote.
-        synthetic_share: Its share of each batch.
         pretrain_share: If set: synthetic alone for this share of the training, then real alone.
-        **keys: The arguments of `ClassKeys`, `LeavePOut` and `SplitDataModule`.
+        teacher: A classifier's run. It labels the unlabelled photos, which then join `train`.
+        **keys: Its other arguments.
     """
+
+    margin = 1.5  # so that turning a plant does not blur it
 
     def __init__(
         self,
-        root: str,
-        size: int,
-        framing: str = "auto",
-        background: str = "remove",
+        *arguments: Any,
         balanced: bool = False,
         augment: str = "turns",
-        synthetic: str | None = None,
-        synthetic_share: float = 0.0,
         pretrain_share: float = 0.0,
+        teacher: str | None = None,
         **keys: Any,
     ) -> None:
-        self.class_keys, self.splitting = take_fields(ClassKeys, keys), take_fields(LeavePOut, keys)
-        super().__init__(**keys)
-        check_choice("data.framing", framing, ("auto", "fit", "true_size"))
-        check_choice("data.background", background, ("remove", "keep"))
+        super().__init__(*arguments, **keys)
         check_choice("data.augment", augment, ("none", "turns", "strong"))
-        check_count("data.size", size, 16, 1024)
-        check_range("data.synthetic_share", synthetic_share, 0, 1)
         check_range("data.pretrain_share", pretrain_share, 0, 1)
-        if not isinstance(root, str | Path):
-            raise UserError(
-                "data.root must be one folder or zip; only root folders can be combined"
-            )
-        self.root, self.size, self.framing, self.background = Path(root), size, framing, background
-        self.balanced, self.augment, self.folder = balanced, augment, synthetic
-        self.synthetic_share, self.pretrain_share = synthetic_share, pretrain_share
-        self.made: Synthetic | None = None
-        self.synthetic: Plants | None = None
+        if self.unlabelled_folder and not teacher:
+            raise UserError("data.unlabelled needs data.teacher=RUN, a classifier that labels it")
+        self.balanced, self.augment, self.pretrain_share = balanced, augment, pretrain_share
+        self.teacher_run = teacher
 
     def load(self, trained_on: ImageSet | None = None) -> None:
-        store = load_store(self.root, self.class_keys, self.size, self.framing, self.background)
-        say(store.tally(self.root))
-        self.store, self.upstream, who = store, self.inherited, "the model of init="
-        if self.folder:
-            self.made = read_synthetic(Path(self.folder), "generate")
-            self.synthetic = load_synthetic_plants(Path(self.folder), self.made.rows, store.plants)
-            self.upstream, who = (
-                self.inherited | self.made.seen,
-                f"the generator behind {self.folder}",
+        self.read()
+        teacher = Teacher(self.teacher_run, self.store.plants.classes) if self.teacher_run else None
+        if teacher:
+            self.behind[f"data.teacher={self.teacher_run}"] = teacher.seen
+        self.divide(trained_on)
+        if teacher:
+            self._add_labelled_by(teacher)
+        elif trained_on:  # the model's teacher may have labelled the spare photos
+            spare = self.parts.spare
+            is_seen = [trained_on.touches([span], places=False) for span in spare.spans()]
+            self.train = self.train.joined(spare[np.flatnonzero(is_seen)])
+
+    def _add_labelled_by(self, teacher: Teacher) -> None:
+        self.pool = [teacher.label(plants, load) for plants, load in self.unlabelled_photos()]
+        for plants in self.pool:
+            self.train = self.train.joined(plants)
+        if not (count := sum(map(len, self.pool))):
+            raise UserError(
+                "data.teacher has no photos to label; add data.unlabelled=DIR or data.per_class="
             )
-        if trained_on is None:
-            self.parts = parts = self.splitting.divide(store, self.upstream, who)
-        else:
-            self.parts = parts = self.splitting.unseen(store, trained_on)
-        self.train, self.val, self.test = parts.train, parts.val, parts.test
-        say(
-            f"Split {parts.split}, with {store.framing} framing: {len(self.train)} for training, "
-            f"{len(self.val)} for validation and {len(self.test)} held out"
-        )
+        say(f"{count} model-labelled photos join the training")
 
     def batch(self, start: int, count: int) -> Batch:
         batch = draw_plants(self.train, self.balanced, "real", self.seed, start, count)
@@ -121,46 +102,14 @@ class Seedlings(SplitDataModule[Plants]):
     def epoch_size(self) -> int:
         return len(self.train)
 
-    def model_arguments(self) -> dict[str, Any]:
-        return {"classes": self.train.classes, "size": self.size, "framing": self.store.framing}
-
     def summary(self) -> dict[str, Any]:
-        return (
-            self.store.summary()
-            | self.parts.summary()
-            | {
-                "synthetic": self.made.method if self.made else None,
-                "synthetic_images": len(self.synthetic or ()),
-            }
-        )
-
-    def splits(self) -> dict[str, Any]:
-        labels = self.seen().label_ids((span.digest, [span]) for span in self.store.plants.spans())
-        files = self.store.files()
-        return self.parts.lists() | {
-            "left_out": files["left_out"],
-            "labels": labels,
-            "files": files,
-        }
-
-    def test_items(self) -> list[dict[str, str]]:
-        test = self.test
-        return [{"image": test.files[i], "group": test.digests[i]} for i in test.chosen]
-
-    def seen(self) -> ImageSet:
-        return self.parts.seen() | self.upstream
-
-    def held_out(self) -> ImageSet:
-        return ImageSet(self.test.spans())
+        return super().summary() | {"model_labelled_images": sum(map(len, self.pool))}
 
     def val_batches(self) -> LazyBatches[slice]:
         return _in_batches(self.val)
 
     def test_batches(self) -> LazyBatches[slice]:
         return _in_batches(self.test)
-
-    def previews(self) -> dict[str, Any]:
-        return {"cutouts": grid(*self.store.contact_sheet())}
 
 
 def _in_batches(plants: Plants) -> LazyBatches[slice]:

@@ -57,15 +57,15 @@ class Judge(ClassifierModel, TrainingModule):
         return loss
 
     def validation_step(self, batch: Batch, batch_idx: int) -> Tensor:
-        """Returns the predicted labels."""
+        """Returns the logits."""
         logits = self.classify(batch["image"])
         loss = cross_entropy(logits, batch["label"])
         self.log("val/loss", loss, batch_size=len(logits), sync_dist=True)
-        return logits.argmax(1)
+        return logits
 
     def test_step(self, batch: Batch, batch_idx: int) -> Tensor:
         with inference(self.device):
-            return self.classify(batch["image"]).argmax(1)
+            return self.classify(batch["image"])
 
     def forward(self, images: Tensor) -> Tensor:
         return self.classify(images)

@@ -21,31 +21,42 @@ from torch.utils.data import Dataset
 from plantsynth.common.errors import UserError, check_choice, check_count
 from plantsynth.common.hardware import pick_device
 from plantsynth.common.randomness import numpy_rng
-from plantsynth.common.ranks import batches
 from plantsynth.data.depth import Levels, levels_of
 from plantsynth.data.images import Pixels, check_scale, read_extent, read_rgb
 from plantsynth.data.masks import ROOT
+from plantsynth.data.plant_frames import working_copy
+from plantsynth.data.provenance import ImageSet
 from plantsynth.data.scans import load_masks, load_pictures
-from plantsynth.data.tensors import to_pixels
-from plantsynth.inference import sampling
+from plantsynth.inference.classifying import Classifier, Prediction
 from plantsynth.inference.measuring import is_verified
 from plantsynth.inference.rendering import lay_on_soil, transparent_roots
-from plantsynth.inference.roles import RootGeneratorModel, SeedlingGeneratorModel, SegmenterModel
+from plantsynth.inference.roles import (
+    ClassifierModel,
+    RootGeneratorModel,
+    SeedlingGeneratorModel,
+    SegmenterModel,
+)
+from plantsynth.inference.sampling import class_plants
 from plantsynth.inference.scanning import find_roots
 from plantsynth.metrics.centrelines import find_centrelines
 from plantsynth.metrics.traits import TraitMeter
 from plantsynth.plots.overlays import overlay
 from plantsynth.runs.checkpoints import read_checkpoint, restore_model
 from plantsynth.runs.composer import Composer, as_node
+from plantsynth.synthesis.scenes import Scene
 from plantsynth.tasks.expand import pair_maker
 from plantsynth.tasks.experiment import load_experiment
+from plantsynth.tasks.generate import open_backdrop
+from plantsynth.tasks.scenes import scene_maker
 
 __all__ = [
     "RootGenerator",
     "RootSegmenter",
+    "SeedlingClassifier",
     "SeedlingGenerator",
     "SyntheticRoots",
     "UserError",
+    "draw_scenes",
     "load_experiment",
     "measure_roots",
     "overlay_roots",
@@ -55,23 +66,75 @@ Location = str | PathLike[str]
 Picture = Location | Image.Image
 
 
-class SeedlingGenerator:
+class SeedlingClassifier:
+    """Names the class of a photo.
+
+    Args:
+        run: The run folder or checkpoint of a `seedling_classifier` or a `judge`.
+        accelerator: `auto`, `cpu` or `gpu`.
+    """
+
     def __init__(self, run: Location, accelerator: str = "auto") -> None:
-        device = pick_device(accelerator)
-        self.model = restore_model(read_checkpoint(Path(run)), SeedlingGeneratorModel, device)
-        self.classes = self.model.classes
+        checkpoint = read_checkpoint(Path(run))
+        self.model = restore_model(checkpoint, ClassifierModel, pick_device(accelerator))
+        self._classifier = Classifier(self.model, checkpoint)
+        self.classes, self.is_calibrated = self.model.classes, self._classifier.is_calibrated
+
+    def classify(self, image: Pixels | Picture) -> Prediction:
+        """Its `name`, `confidence` and `probabilities`, as `task=classify` finds them."""
+        square = self._classifier.frame.of(working_copy(_as_pixels(image)))
+        return self._classifier.predict([square])[0]
+
+
+class SeedlingGenerator:
+    """Draws plants.
+
+    Args:
+        run: The run folder or checkpoint of a seedling generator.
+        accelerator: `auto`, `cpu` or `gpu`.
+    """
+
+    def __init__(self, run: Location, accelerator: str = "auto") -> None:
+        checkpoint = read_checkpoint(Path(run))
+        self.model = restore_model(checkpoint, SeedlingGeneratorModel, pick_device(accelerator))
+        self.classes, self._held_out = self.model.classes, ImageSet(checkpoint.get("held_out", ()))
 
     def sample(
-        self, name: str, count: int, seed: int = 0, background: str = "black", **controls: float
+        self,
+        name: str,
+        count: int,
+        seed: int = 0,
+        background: Location = "black",
+        **controls: float,
     ) -> Pixels:
         """The plants of one class that `task=generate` writes with the same seed."""
         check_choice("name", name, self.classes)
-        check_choice("background", background, sampling.BACKGROUNDS)
         check_count("count", count)
-        label, numbers = self.classes.index(name), range(len(batches(count, sampling.BATCH_SIZE)))
-        drawn = [sampling.class_batch(self.model, label, n, seed, controls) for n in numbers]
-        plants = np.concatenate([to_pixels(batch.images) for batch in drawn])[:count]
-        return sampling.on_background(plants, background)
+        label = self.classes.index(name)
+        with open_backdrop(self.model, str(background), self._held_out, seed) as (backdrop, _):
+            plants = class_plants(self.model, label, count, seed, controls)
+            return np.stack([backdrop(plant, label, n)[0] for n, plant in enumerate(plants)])
+
+
+def draw_scenes(
+    soils: Location,
+    checkpoint: Location | None = None,
+    photos: Location | None = None,
+    count: int = 500,
+    overrides: Sequence[str] = (),
+) -> Iterator[tuple[Scene, list[str]]]:
+    """The scenes that `task=scenes` would write, each with the class names of its plants.
+
+    The plants are a generator's, or are cut out of labelled `photos`. `overrides` are that task's,
+    such as `size=640`.
+    """
+    config = Composer().resolve(["task=scenes", *overrides])
+    config |= {"soils": str(soils), "checkpoint": checkpoint and str(checkpoint), "count": count}
+    config["data"]["root"] = photos and str(photos)
+    with scene_maker(as_node(config)) as (maker, classes, _):
+        for number in range(count):
+            scene = maker.scene(number)[1]
+            yield scene, [classes[label] for label in scene.labels]
 
 
 class RootGenerator:

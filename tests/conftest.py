@@ -81,7 +81,7 @@ def trained(arguments, home):
 
     def of(name):
         extra = {"unet": ["budget.steps=60"], "judge": ["budget.steps=80"]}.get(name, [])
-        if name not in (*ROOT_EXPERIMENTS, "judge"):
+        if name not in (*ROOT_EXPERIMENTS, "judge", "seedling_classifier"):
             extra = [f"judge={of('judge')}"]
         out = home / f"run-{name}"
         return once(out, lambda: succeed(*arguments(name), *extra, f"out={out}"))

@@ -1,19 +1,8 @@
+defaults:
+  - seedling_splits
+  - _self_
+
 _target_: plantsynth.datamodules.seedlings.Seedlings
-root: ???
-labels: null # a CSV file that gives each photo's class, in place of class folders
-label_column: null # its column of classes, where several could be
-classes: null # the folders that are classes, as [a,b], where that is not clear
-trains: generator # on the parts that test the same split's judge
-size: 128
-background: remove # or keep
-framing: auto # fit, or true_size within 400 px
-parts: 4
-left_out: 0.5 # the p of leave-p-out
-split: ${split}
-split_seed: 0 # apart from `seed`, so that runs with other seeds stay paired
-val_share: 0.1 # of the training side, for val/ scores
-per_class: null # train on at most this many real images of each class
+teacher: null # a classifier's run; it labels the unlabelled photos, which join the training
 balanced: false # draw every class equally often
 augment: turns # or strong
-seed: ${seed}
-workers: null # none on a CPU, up to six for each GPU

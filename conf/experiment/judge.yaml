@@ -3,3 +3,6 @@ defaults:
   - override /data: seedlings
   - override /callbacks: judge
   - override /procedure: judge
+
+data:
+  grasses: false # as in the paper

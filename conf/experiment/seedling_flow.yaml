@@ -4,3 +4,6 @@ defaults:
   - override /generator: flow
   - override /callbacks: seedling_generator
   - override /procedure: seedling_flow
+
+data:
+  grasses: ${is_null:${judge}} # every class, unless the paper's judge is to score it

@@ -4,3 +4,6 @@ defaults:
   - override /generator: wacgan
   - override /callbacks: seedling_generator
   - override /procedure: wacgan_info
+
+data:
+  grasses: false # as in the paper

@@ -10,4 +10,5 @@ study:
   folds: null # or splits; all of them
   seeds: null # how many for each fold; 1, or 5 if there is only one fold
   generator: null # for a classifier seedling_flow, and for a segmenter real cut-outs
+  teacher: null # seedling_classifier labels the unlabelled photos, and gives a second control
   jobs: {} # overrides for one experiment or task, as in study.jobs.unet.budget.steps=500

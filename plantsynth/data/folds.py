@@ -1,7 +1,7 @@
 """Who goes where: k-fold by group for roots, and leave-p-out by class for seedlings."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Hashable, Sequence
 from itertools import combinations
 
 from plantsynth.common.errors import UserError, check_count
@@ -24,16 +24,23 @@ def fold_of_groups(groups: Sequence[str], folds: int, seed: int) -> dict[str, in
 
 
 def stratified_parts(
-    labels: Sequence[int], identities: Sequence[str], parts: int, seed: int
+    labels: Sequence[Hashable],
+    identities: Sequence[str],
+    parts: int,
+    seed: int,
+    late: Collection[str] = (),
 ) -> list[int]:
-    """Deals each class out evenly. Images with one identity stay together, even across classes."""
+    """Deals each class out evenly. Images with one identity stay together, even across classes.
+
+    The `late` identities are dealt last, so that they move no other.
+    """
     members = defaultdict(list)
     for index, identity in enumerate(identities):
         members[identity].append(index)
     assigned = [0] * len(labels)
-    by_class: Counter[tuple[int, int]] = Counter()
+    by_class: Counter[tuple[Hashable, int]] = Counter()
     overall: Counter[int] = Counter()
-    for identity in sorted(members, key=lambda name: text_digest(seed, name)):
+    for identity in sorted(members, key=lambda name: (name in late, text_digest(seed, name))):
         label = labels[members[identity][0]]
         part = min(range(parts), key=lambda p: (by_class[label, p], overall[p]))
         for index in members[identity]:

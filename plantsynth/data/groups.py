@@ -63,7 +63,7 @@ def group_regions(
     elif group == "image":
         found, meaning = [("", "")] * len(names), "image"
     else:
-        matches = [_match(group, name) for name in names]
+        matches = [match_group(group, name) for name in names]
         found, meaning = [(match, match.replace("/", " ")) for match in matches], group
     grouped = [
         replace(region, group=name or region.name, place=f"{study}/{place}" if place else "")
@@ -99,7 +99,7 @@ def _by_scan(names: list[str]) -> list[str]:
     return [stem if stem in scans and len(scans) > 1 else "" for stem in stems]
 
 
-def _match(pattern: str, name: str) -> str:
+def match_group(pattern: str, name: str) -> str:
     """In the file's own name, or else in its path."""
     try:
         in_name = None if "/" in pattern else re.search(pattern, PurePosixPath(name).name)

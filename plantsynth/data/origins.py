@@ -20,7 +20,7 @@ from plantsynth.data.listing import is_tracing
 from plantsynth.data.provenance import ImageSet, Span
 
 MANIFEST, PROVENANCE = "manifest.csv", "provenance.json"
-SYNTHESISING = ("expand", "generate", "render")
+SYNTHESISING = ("expand", "generate", "render", "scenes")
 PREDICTING = "segment"
 
 
@@ -73,13 +73,14 @@ class Synthetic(NamedTuple):
     method: str
 
 
-def read_synthetic(folder: Path, task: str) -> Synthetic:
-    """A folder that `task=expand` or `task=generate` wrote."""
+def read_synthetic(folder: Path, *tasks: str) -> Synthetic:
+    """A folder that one of these tasks wrote."""
     record = _record(folder)
-    if record.get("task") != task or "seen" not in record:
-        raise UserError(f"data.synthetic={folder} is not a folder that task={task} wrote")
+    if record.get("task") not in tasks or "seen" not in record:
+        named = " or ".join(f"task={task}" for task in tasks)
+        raise UserError(f"data.synthetic={folder} is not a folder that {named} wrote")
     if not (folder / "results.json").exists():
-        raise UserError(f"{folder} is unfinished; run its task={task} command again")
+        raise UserError(f"{folder} is unfinished; run its task={record['task']} command again")
     # People weed out bad samples by deleting their files.
     rows = [row for row in read_csv(folder / MANIFEST) if (folder / row["image"]).exists()]
     if not rows:

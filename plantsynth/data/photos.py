@@ -6,17 +6,19 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
 
 from plantsynth.common.errors import UserError
 from plantsynth.common.progress import say
 from plantsynth.data.class_folders import Classes, folder_classes, is_in_mask_folder
 from plantsynth.data.class_tables import Table, read_table
+from plantsynth.data.images import Header, read_header
 from plantsynth.data.inventory import SYNTHETIC, some
 from plantsynth.data.listing import (
     RUN_PICTURES,
     TABLE_SUFFIXES,
+    images_digest,
     is_clutter,
     is_image,
     list_files,
@@ -72,14 +74,22 @@ class Photos:
     unlabelled: list[PurePosixPath]
     left_out: dict[str, list[str]]
 
+    @cached_property
+    def digest(self) -> str:
+        return images_digest(self.root)
+
+    def header(self, name: PurePosixPath) -> Header:
+        return read_header(self.root / name, self.readers[name]())
+
 
 @contextmanager
-def open_photos(root: Path, keys: ClassKeys) -> Iterator[Photos]:
-    if not root.is_file():
+def open_photos(root: Path, keys: ClassKeys | None, real_only: bool = True) -> Iterator[Photos]:
+    """With no `keys` every photo is unlabelled. `real_only` leaves out synthetic folders."""
+    if not root.is_file() or (keys is None and is_image(PurePosixPath(root.name))):
         list_images(root)
         files, passed = list_files(root)
         origins = Origins()
-        folders = {folder for folder in {f.parent for f in files} if origins.of_folder(folder)}
+        folders = {f for f in {f.parent for f in files} if real_only and origins.of_folder(f)}
         made = {file for file in files if file.parent in folders}
         left_out = {why: [name_in(root, file) for file in each] for why, each in passed.items()}
         left_out[SYNTHETIC] = [name_in(root, file) for file in sorted(made)]
@@ -88,21 +98,21 @@ def open_photos(root: Path, keys: ClassKeys) -> Iterator[Photos]:
         return
     try:
         with zipfile.ZipFile(root) as archive:
-            yield _classified(root, *_members(root, archive), keys)
+            yield _classified(root, *_members(root, archive, real_only), keys)
     except (zipfile.BadZipFile, zlib.error, NotImplementedError) as error:
-        raise UserError(
-            f"{root} is neither a folder of classes nor a sound zip: {error}"
-        ) from error
+        raise UserError(f"{root} is neither a folder of photos nor a sound zip: {error}") from error
 
 
-def _members(root: Path, archive: zipfile.ZipFile) -> tuple[Readers, dict[str, list[str]]]:
+def _members(
+    root: Path, archive: zipfile.ZipFile, real_only: bool
+) -> tuple[Readers, dict[str, list[str]]]:
     members = {_name(member): member for member in archive.infolist() if not member.is_dir()}
     sizes = [member.file_size for member in members.values()]
     if sum(sizes) > MAX_UNPACKED_BYTES or max(sizes, default=0) > MAX_MEMBER_BYTES:
         raise UserError(f"{root} unpacks to over 200 GiB, or holds a file of over 4 GiB")
     if any(member.flag_bits & ENCRYPTED_FLAG for member in members.values()):
         raise UserError(f"{root} has a password; unpack it first")
-    made = {name.parent for name in members if name.name == PROVENANCE}
+    made = {name.parent for name in members if real_only and name.name == PROVENANCE}
     figures = {n.parent / each for n in members if n.name == "config.yaml" for each in RUN_PICTURES}
     readers: Readers = {}
     left_out = defaultdict(list)
@@ -127,15 +137,16 @@ def _name(member: zipfile.ZipInfo) -> PurePosixPath:
 
 
 def _classified(
-    root: Path, readers: Readers, left_out: dict[str, list[str]], keys: ClassKeys
+    root: Path, readers: Readers, left_out: dict[str, list[str]], keys: ClassKeys | None
 ) -> Photos:
     images = sorted(name for name in readers if is_image(name))
-    photos = [name for name in images if keys.classes or not is_in_mask_folder(name)] or images
+    is_named = keys is not None and bool(keys.classes)
+    photos = [name for name in images if is_named or not is_in_mask_folder(name)] or images
     if not photos:
         cause = "is synthetic; pass it as data.synthetic instead"
         raise UserError(f"{root} {cause if left_out.get(SYNTHETIC) else 'holds no images'}")
-    classes, table = _classes(root, readers, photos, keys)
-    if len(set(classes.values())) < 2:
+    classes, table = _classes(root, readers, photos, keys) if keys else ({}, None)
+    if keys and len(set(classes.values())) < 2:
         raise UserError(_why_no_classes(root, readers, photos, classes, table))
     if table:
         say(f"The classes come from {table.name}")

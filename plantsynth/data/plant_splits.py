@@ -3,6 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ class PlantParts:
         val: Taken from the training side.
         test: Held out.
         labelled: Those of `train` and `val` that count as the training's labels.
+        spare: The rest of the training side, whose labels `per_class` has dropped.
         copies: In no part, since they show what another image shows.
     """
 
@@ -37,6 +39,7 @@ class PlantParts:
     val: Plants
     test: Plants
     labelled: Plants
+    spare: Plants
     copies: Plants
 
     def seen(self) -> ImageSet:
@@ -67,6 +70,7 @@ class LeavePOut:
             test images no model behind this one has seen.
         split_seed: Decides the parts, the validation part and which labels are kept.
         per_class: Trains on at most this many images of each class.
+        draw: Which images those are. Each number gives another choice, in the same parts.
         val_share: About this share of each class on the training side validates.
     """
 
@@ -76,11 +80,15 @@ class LeavePOut:
     split: int | str | None = 0
     split_seed: int = 0
     per_class: int | None = None
+    draw: int = 0
     val_share: float = 0.0
 
     def __post_init__(self) -> None:
         check_choice("data.trains", self.trains, ("judge", "generator"))
         check_count("data.per_class", 1 if self.per_class is None else self.per_class)
+        check_count("data.draw", self.draw, 0)
+        if self.draw and not self.per_class:
+            raise UserError("data.draw chooses the labels that data.per_class keeps; set that too")
         check_range("data.val_share", self.val_share, 0, 0.5)
         check_range("data.left_out", self.left_out, 0, 1)
         if self.split not in (None, "all"):
@@ -108,7 +116,13 @@ class LeavePOut:
         for part in (side, test):
             if 0 in (counts := part.counts()):
                 name = plants.classes[counts.index(0)]
-                raise UserError(f"class {name} has too few images for {self.parts} parts")
+                is_grouped = any(plants.places)
+                raise UserError(
+                    f"class {name} has too few {'plants' if is_grouped else 'images'} for "
+                    f"{self.parts} parts; lower data.parts, or train on all with split=all"
+                    + ", or see data.group"
+                    * is_grouped
+                )
         return self._parts(split, side, test, copies)
 
     def unseen(self, store: PlantStore, trained_on: ImageSet) -> PlantParts:
@@ -120,17 +134,23 @@ class LeavePOut:
             return self.divide(store, trained_on, "the model")
         test = plants[np.flatnonzero(~is_used & (part_of != NO_PART))]
         if not len(test):
-            raise UserError("the model trained on every one of these images")
+            hint = " or their plants; if these are others, add data.group=image"
+            raise UserError(
+                "the model trained on every one of these images" + hint * any(plants.places)
+            )
         if self.trains == "generator":
             return replace(self, split=0).divide(store, trained_on, "the model")
         seen, copies = plants[np.flatnonzero(is_used)], plants[np.flatnonzero(part_of == NO_PART)]
-        return PlantParts(self.split, seen, plants[:0], test, seen, copies)
+        return PlantParts(self.split, seen, plants[:0], test, seen, plants[:0], copies)
 
     def _parts(self, split: int | str, side: Plants, test: Plants, copies: Plants) -> PlantParts:
-        train, val = split_plants(side, self.val_share)
+        if self.draw:
+            side = _shuffled(side, "draw", self.draw)
+        (train, val), labelled = split_plants(side, self.val_share), side
         if self.per_class:  # validation then comes from the spare images, where there are any
-            train, side = train.at_most(self.per_class), side.at_most(self.per_class)
-        return PlantParts(split, train, val, test, side, copies)
+            train = train.at_most(self.per_class)
+            labelled = train.joined(val).at_most(self.per_class)
+        return PlantParts(split, train, val, test, labelled, side.without(train, val), copies)
 
     def _sides(self, part_of: Indices) -> list[tuple[Indices, Indices]]:
         """For each split, the rows of the training side and of the test part."""
@@ -145,22 +165,32 @@ class LeavePOut:
     def _deal(self, store: PlantStore) -> tuple[Plants, Indices]:
         """The plants and their parts. Of an image that was saved again, one copy keeps its part.
 
-        So finding a copy moves no other image, and models of one split still fit together.
+        So finding a copy moves no other image, and models of one split still fit together. For
+        the same reason the photos that are left out here are dealt too: another model may use them.
         """
-        # In an order that owes nothing to the file names, so that any first few are a fair sample.
-        plants = store.plants
-        plants = plants[np.argsort([text_digest(self.split_seed, d) for d in plants.digests])]
-        labels, digests = plants.labels.tolist(), [plants.digests[i] for i in plants.chosen]
-        part_of = np.array(stratified_parts(labels, digests, self.parts, self.split_seed))
+        every = replace(store.plants, chosen=np.arange(len(store.folders)))
+        plants = _shuffled(every, self.split_seed)
+        classes, groups = [store.folders[i] for i in plants.chosen], plants.groups()
+        digests, is_late = [plants.digests[i] for i in plants.chosen], store.is_late[plants.chosen]
+        late = set(groups) - set(compress(groups, ~is_late))
+        part_of = np.array(stratified_parts(classes, groups, self.parts, self.split_seed, late))
         copies = defaultdict(list)
         for row, index in enumerate(plants.chosen):
             copies[store.first_copy[index]].append(row)
-        filled: Counter[tuple[int, int]] = Counter()
-        for rows in sorted(copies.values(), key=len):
-            kept = min(rows, key=lambda row: filled[labels[row], part_of[row]])
-            filled[labels[kept], part_of[kept]] += 1
-            if len({labels[row] for row in rows}) > 1:
+        filled: Counter[tuple[str, int]] = Counter()
+        for rows in sorted(copies.values(), key=lambda rows: (is_late[rows[0]], len(rows))):
+            kept = min(rows, key=lambda row: filled[classes[row], part_of[row]])
+            filled[classes[kept], part_of[kept]] += 1
+            if len({classes[row] for row in rows}) > 1:
                 say(f"{' and '.join(plants[rows].names()[:3])} show one image in different classes")
                 part_of[rows] = NO_PART
-            part_of[[row for row in rows if digests[row] != digests[kept]]] = NO_PART
-        return plants, part_of
+            same = digests[kept], groups[kept]
+            part_of[[row for row in rows if (digests[row], groups[row]) != same]] = NO_PART
+        used = np.flatnonzero(np.isin(plants.chosen, store.plants.chosen))
+        return plants[used], part_of[used]
+
+
+def _shuffled(plants: Plants, *key: object) -> Plants:
+    """In an order that owes nothing to the file names, so that any first few are a fair sample."""
+    order = [text_digest(*key, plants.digests[index]) for index in plants.chosen]
+    return plants[np.argsort(order, kind="stable")]

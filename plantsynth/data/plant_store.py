@@ -1,180 +1,201 @@
-"""From photos to framed plants on black, worked out once and kept in the cache."""
+"""A dataset's photos as plants with classes, and its unlabelled photos."""
 
-import hashlib
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections import defaultdict
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
-from PIL import Image
+from numpy.typing import NDArray
 
 from plantsynth.common.errors import UserError
-from plantsynth.common.progress import threaded
-from plantsynth.data.cache import Record, cached_array
-from plantsynth.data.cutout import TRUE_SIZE_FRAME, cut_out, framed
-from plantsynth.data.depth import Levels, levels_of
-from plantsynth.data.fingerprints import fingerprint, first_copies
-from plantsynth.data.images import (
-    Pixels,
-    read_extent,
-    read_header,
-    read_rgb,
-    resize,
-    scaled_shape,
-)
-from plantsynth.data.inventory import SYNTHETIC, tally
-from plantsynth.data.listing import images_digest
+from plantsynth.data.cutout import TRUE_SIZE_FRAME
+from plantsynth.data.images import Header, Pixels
+from plantsynth.data.inventory import SYNTHETIC, some, tally
 from plantsynth.data.origins import origin_in
 from plantsynth.data.photos import ClassKeys, Photos, open_photos
-from plantsynth.data.plants import Plants
+from plantsynth.data.plant_frames import NO_PLANT, Frame, frame_photos, headers_of
+from plantsynth.data.plant_groups import plant_places
+from plantsynth.data.plants import UNLABELLED, Plants
 from plantsynth.data.species import EPPO_CODES, eppo_codes
 
-WORKING_SIDE = 1024  # larger photos are shrunk to this before the plant is cut out
+GRASSES = "grasses"
 SHOWN_CLASSES, SHOWN_PHOTOS = 12, 12
+
+LeftOut = dict[str, list[str]]  # files, by the reason
 
 
 @dataclass(frozen=True)
 class PlantStore:
-    """A dataset's labelled plants.
+    """A dataset's labelled photos.
 
     Args:
-        plants: All of them, copies too.
+        root: The folder or zip.
+        keys: How its classes were read.
+        frame: How its photos became squares.
+        plants: Those that are used, copies too. Its arrays also hold those that are left out.
+        folders: For each in the arrays, its class under the user's name.
+        is_late: For each, whether the seedling paper's rules would leave it out.
         first_copy: For each, the index of the first that shows the same.
-        framing: `fit` or `true_size`.
         unlabelled: The photos that have no class.
         left_out: The other files, by the reason.
-        shown: For a few plants, by their index, the photo that each was cut from.
     """
 
+    root: Path
+    keys: ClassKeys
+    frame: Frame
     plants: Plants
+    folders: list[str]
+    is_late: NDArray[np.bool_]
     first_copy: list[int]
-    framing: str
     unlabelled: list[str]
-    left_out: dict[str, list[str]]
-    shown: dict[int, Pixels]
+    left_out: LeftOut
 
     def summary(self) -> dict[str, Any]:
+        is_grouped = any(self.plants.places)
         return {
             "images": len(self.plants),
             "unlabelled": len(self.unlabelled),
             "classes": self.plants.class_counts(),
             "left_out": {reason: len(files) for reason, files in self.left_out.items()},
-            "framing": self.framing,
+            "framing": self.frame.framing,
+            "grouped_by": "plant" if is_grouped else "image",
         }
 
+    def left_out_as(self, reason: str) -> Plants:
+        names = set(self.left_out.get(reason, ()))
+        rows = [row for row, file in enumerate(self.plants.files) if file in names]
+        return replace(self.plants, chosen=np.array(rows, int))
+
     def contact_sheet(self) -> tuple[list[Pixels], list[str]]:
-        """Rows of photos, each above the plants that were cut from them; and their captions."""
+        """A row of photos for each class, above the plants that were cut from them; captions."""
         rows, captions = [], []
-        for label, name in enumerate(self.plants.classes[:SHOWN_CLASSES]):
-            members = [index for index in self.shown if self.plants.all_labels[index] == label]
-            rows += [np.stack([self.shown[i] for i in members]), self.plants.pixels[members]]
-            captions += [name, "cut out"]
+        classes = zip(self.plants.classes[:SHOWN_CLASSES], self.plants.by_class(), strict=False)
+        with open_photos(self.root, self.keys) as photos:
+            for name, plants in classes:
+                shown = plants.chosen[:: max(1, len(plants) // SHOWN_PHOTOS)][:SHOWN_PHOTOS]
+                if self.frame.background == "remove":
+                    headers = headers_of(photos, [PurePosixPath(plants.files[i]) for i in shown])
+                    rows.append(frame_photos(photos, headers, Frame(self.frame.side)).pixels)
+                    captions.append(name)
+                rows.append(plants.pixels[shown])
+                captions.append("cut out" if self.frame.background == "remove" else name)
         return rows, captions
 
     def files(self) -> dict[str, Any]:
         """Every file, and what it was taken for."""
-        names = (self.plants.classes[label] for label in self.plants.labels)
-        labelled = dict(zip(self.plants.files, names, strict=True))
+        plants = self.plants
+        labelled = {plants.files[i]: plants.classes[plants.all_labels[i]] for i in plants.chosen}
         return {"labelled": labelled, "unlabelled": self.unlabelled, "left_out": self.left_out}
 
-    def tally(self, root: Path) -> str:
+    def tally(self) -> str:
         labelled = f"labelled image(s) of {len(self.plants.classes)} classes"
-        used = {labelled: self.plants.files, "unlabelled image(s)": self.unlabelled}
-        return tally(root, used, self.left_out)
+        used = {labelled: self.plants.chosen, "unlabelled image(s)": self.unlabelled}
+        return tally(self.root, used, self.left_out)
 
 
-def load_store(root: Path, keys: ClassKeys, size: int, framing: str, background: str) -> PlantStore:
+def load_store(
+    root: Path, keys: ClassKeys, frame: Frame, size: int, grasses: bool, group: str
+) -> PlantStore:
+    """Without `grasses`, the Plant Seedlings Dataset is the paper's nine species, by their codes.
+
+    Args:
+        root: A folder or a zip.
+        keys: How to read its classes.
+        frame: Its framing may be `auto`.
+        size: The side of the images that are given to a network.
+        grasses: Keeps every class, under the user's names.
+        group: As `plant_places` takes it.
+    """
     with open_photos(root, keys) as photos:
-        key = images_digest(root), photos.classes, size, framing, background
-        file, record = cached_array(
-            "plants", key, lambda: _build(photos, size * 3 // 2, framing, background)
-        )
-    pixels, labels = np.load(file, mmap_mode="r"), np.array(record["labels"])
+        left_out = defaultdict(list, photos.left_out)
+        headers = _real_headers(photos, list(photos.classes), left_out)
+        folders = [photos.classes[name] for name in headers]
+        codes = eppo_codes(set(photos.classes.values()))
+        is_grass = np.array([bool(codes and codes[folder] is None) for folder in folders], bool)
+        shapes = np.array([header[:2] for header in headers.values()]).reshape(-1, 2)
+        # One size for all means that they were resized, and their true size is lost.
+        has_true_size = bool(codes) and len(np.unique(shapes[~is_grass], axis=0)) > 1
+        if frame.framing == "auto":
+            frame = frame._replace(framing="true_size" if has_true_size else "fit")
+        files = [str(name) for name in headers]
+        places = plant_places(files, folders, group)
+        framed = frame_photos(photos, headers, frame)
+
+    is_large, is_used = shapes.max(1) > TRUE_SIZE_FRAME, np.ones(len(files), bool)
+    for reason, is_unwanted in {
+        GRASSES: is_grass & (not grasses),
+        f"over {TRUE_SIZE_FRAME} px": is_large & (frame.framing == "true_size"),
+        NO_PLANT: np.array(framed.has_failed, bool),
+    }.items():
+        left_out[reason] += [files[row] for row in np.flatnonzero(is_unwanted & is_used)]
+        is_used &= ~is_unwanted
+    names, classes = list[str | None](folders), sorted(set(photos.classes.values()))
+    if codes and not grasses:
+        names, classes = [codes[folder] for folder in folders], list(EPPO_CODES.values())
+    labels = np.array([UNLABELLED if name is None else classes.index(name) for name in names], int)
     plants = Plants(
-        pixels[: len(labels)],
-        labels,
-        record["files"],
-        record["digests"],
-        record["classes"],
-        size=size,
-        chosen=np.arange(len(labels)),
-        fingerprints=record["fingerprints"],
+        *(framed.pixels, labels, files, framed.digests, classes, size),
+        chosen=np.flatnonzero(is_used),
+        fingerprints=framed.fingerprints,
+        places=places,
     )
-    left_out = dict(photos.left_out)
-    for reason, names in record["left_out"].items():
-        left_out[reason] = left_out.get(reason, []) + names
-    unlabelled = [str(name) for name in photos.unlabelled]
-    shown = dict(zip(record["shown"], pixels[len(labels) :], strict=True))
-    return PlantStore(plants, record["first_copy"], record["framing"], unlabelled, left_out, shown)
+    store = PlantStore(
+        *(root, keys, frame, plants, folders),
+        is_late=is_grass | (is_large & has_true_size) | ~np.array(framed.has_green, bool),
+        first_copy=list(framed.first_copy),
+        unlabelled=[str(name) for name in photos.unlabelled],
+        left_out={reason: each for reason, each in left_out.items() if each},
+    )
+    _check_classes_remain(store)
+    return store
 
 
-def _build(photos: Photos, side: int, framing: str, background: str) -> tuple[Pixels, Record]:
-    """The plants, followed by the photos of those that are shown."""
-    names, left_out = list(photos.classes), {}
-
-    def leave_out(reason: str, unwanted: Iterable[PurePosixPath]) -> None:
-        if dropped := set(unwanted):
-            left_out[reason] = [str(name) for name in names if name in dropped]
-            names[:] = [name for name in names if name not in dropped]
-
-    folders = sorted(set(photos.classes.values()))
-    codes = eppo_codes(folders)
-    class_of = {name: (codes[each] if codes else each) for name, each in photos.classes.items()}
-    leave_out("grasses", (name for name in names if class_of[name] is None))
-    headers = {name: read_header(photos.root / name, photos.readers[name]()) for name in names}
-    leave_out(SYNTHETIC, (name for name in names if origin_in(headers[name].note)))
-    shapes = {name: (headers[name].width, headers[name].height) for name in names}
-    if framing == "auto":  # one size for all means that they were resized, and true size is lost
-        framing = "true_size" if codes and len(set(shapes.values())) > 1 else "fit"
-    if framing == "true_size":
-        too_large = (name for name in names if max(shapes[name]) > TRUE_SIZE_FRAME)
-        leave_out(f"over {TRUE_SIZE_FRAME} px", too_large)
-    deep = (name for name in names if headers[name].is_deep)
-    levels = levels_of(read_extent(photos.root / name, photos.readers[name]()) for name in deep)
-
-    def prepare(name: PurePosixPath) -> tuple[Pixels | None, str, str]:
-        pixels = _working_copy(photos, name, levels)
-        is_whole = background == "keep"
-        return (
-            resize(pixels, side, side) if is_whole else framed(cut_out(pixels), side, framing),
-            hashlib.sha256(pixels.data).hexdigest()[:16],
-            fingerprint(Image.fromarray(pixels), headers[name].orientation),
-        )
-
-    prepared = dict(zip(names, threaded("cutting out plants", prepare, names), strict=True))
-    leave_out("no green plant found", (name for name in names if prepared[name][0] is None))
-    classes = list(EPPO_CODES.values()) if codes else folders
-    if empty := sorted(set(classes) - {class_of[name] for name in names}):
-        reasons = ", ".join(left_out)
-        raise UserError(
-            f"no image of {empty[0]} is left ({reasons}); see data.background, data.framing"
-        )
-    plants, digests, fingerprints = zip(*(prepared[name] for name in names), strict=True)
-    labels = [classes.index(str(class_of[name])) for name in names]
-    shown = _spread_over_classes(labels)
-    originals = [resize(_working_copy(photos, names[i], levels), side, side) for i in shown]
-    return np.stack([*plants, *originals]), {
-        "labels": labels,
-        "files": [str(name) for name in names],
-        "digests": digests,
-        "fingerprints": fingerprints,
-        "first_copy": first_copies(fingerprints),
-        "classes": classes,
-        "framing": framing,
-        "left_out": left_out,
-        "shown": shown,
-    }
+def load_unlabelled(
+    root: Path, keys: ClassKeys | None, frame: Frame, like: Plants, group: str
+) -> tuple[Plants, LeftOut]:
+    """A dataset's photos that have no class, or with no `keys` all that `root` holds."""
+    with open_photos(root, keys) as photos:
+        left_out = defaultdict(list, {} if keys else photos.left_out)
+        headers = _real_headers(photos, photos.unlabelled, left_out)
+        files = [str(name) for name in headers]
+        places = plant_places(files, None, group)
+        framed = frame_photos(photos, headers, frame)
+    is_large = [max(header[:2]) > TRUE_SIZE_FRAME for header in headers.values()]
+    chosen = []
+    for row, file in enumerate(files):
+        if is_large[row] and frame.framing == "true_size":
+            left_out[f"over {TRUE_SIZE_FRAME} px"].append(file)
+        elif framed.has_failed[row]:
+            left_out[NO_PLANT].append(file)
+        else:
+            chosen.append(row)
+    plants = Plants(
+        *(framed.pixels, np.full(len(files), UNLABELLED), files, framed.digests),
+        *(like.classes, like.size, np.array(chosen, int), framed.fingerprints, places),
+    )
+    return plants, dict(left_out)
 
 
-def _spread_over_classes(labels: list[int]) -> list[int]:
-    shown = []
-    for label in range(SHOWN_CLASSES):
-        members = [index for index, each in enumerate(labels) if each == label]
-        shown += members[:: max(1, len(members) // SHOWN_PHOTOS)][:SHOWN_PHOTOS]
-    return shown
+def _real_headers(
+    photos: Photos, names: list[PurePosixPath], left_out: defaultdict[str, list[str]]
+) -> dict[PurePosixPath, Header]:
+    headers = headers_of(photos, names)
+    for name in names:
+        if origin_in(headers[name].note):
+            left_out[SYNTHETIC].append(str(name))
+            del headers[name]
+    return headers
 
 
-def _working_copy(photos: Photos, name: PurePosixPath, levels: Levels) -> Pixels:
-    pixels = read_rgb(photos.root / name, photos.readers[name](), levels)
-    return resize(pixels, *scaled_shape(pixels, min(1, WORKING_SIDE / max(pixels.shape))))
+def _check_classes_remain(store: PlantStore) -> None:
+    failed = store.left_out_as(NO_PLANT).by_class()
+    for name, kept, lost in zip(store.plants.classes, store.plants.counts(), failed, strict=True):
+        if len(lost) > kept:
+            raise UserError(
+                f"no plant was found in {len(lost)} of the {len(lost) + kept} photos of {name} "
+                f"({some(lost.names())}); data.background=keep uses the photos whole"
+            )
+        if not kept:
+            reasons = ", ".join(store.left_out)
+            raise UserError(f"no image of {name} is left ({reasons}); see data.framing")

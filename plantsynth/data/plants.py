@@ -1,9 +1,9 @@
-"""A labelled set of plants on black."""
+"""A set of plants, on black or in their photos, with their classes."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -16,6 +16,7 @@ from plantsynth.data.provenance import Span
 from plantsynth.data.tensors import to_signed
 
 Indices = NDArray[np.int64]
+UNLABELLED = -1
 
 
 @dataclass(frozen=True)
@@ -23,24 +24,26 @@ class Plants:
     """A selection from arrays that all selections share.
 
     Args:
-        pixels: Somewhat larger than `size`, so that turning them does not blur.
-        all_labels: The index of each one's class.
+        pixels: Where they are turned, somewhat larger than `size`, so that it does not blur.
+        all_labels: The index of each one's class, or `UNLABELLED`.
         files: Their paths within the dataset.
         digests: Of their photos' pixels.
         classes: The names.
         size: The side of the images that are given to a network.
         chosen: The indices of this selection.
         fingerprints: Of their photos; synthetic plants have none.
+        places: The plant that each photo shows, where several show one; see `Span.place`.
     """
 
     pixels: Pixels
     all_labels: Indices
     files: list[str]
-    digests: list[str]
+    digests: Sequence[str]
     classes: list[str]
     size: int
     chosen: Indices
     fingerprints: Sequence[str] = ()
+    places: Sequence[str] = ()
 
     def __len__(self) -> int:
         return len(self.chosen)
@@ -51,6 +54,35 @@ class Plants:
     @property
     def labels(self) -> Indices:
         return self.all_labels[self.chosen]
+
+    def groups(self) -> list[str]:
+        """Photos of one group are never on both sides of a split."""
+        return [self.places[index] or self.digests[index] for index in self.chosen]
+
+    def without(self, *others: Self) -> Self:
+        """The others must be selections from the same arrays."""
+        taken = np.concatenate([other.chosen for other in others])
+        return self[np.flatnonzero(~np.isin(self.chosen, taken))]
+
+    def relabelled(self, labels: Indices) -> Self:
+        all_labels = self.all_labels.copy()
+        all_labels[self.chosen] = labels
+        return replace(self, all_labels=all_labels)
+
+    def joined(self, other: Self) -> Self:
+        """These plants and then the others. Pixels are copied only if the arrays differ."""
+        if not len(other):
+            return self
+        labels = np.concatenate([self.labels, other.labels])
+        if other.pixels is self.pixels:
+            return replace(self, chosen=np.append(self.chosen, other.chosen)).relabelled(labels)
+        columns: dict[str, Any] = {
+            name: [getattr(each, name)[index] for each in (self, other) for index in each.chosen]
+            for name in ("files", "digests", "fingerprints", "places")
+        }
+        pixels = np.concatenate([each.pixels[each.chosen] for each in (self, other)])
+        chosen = np.arange(len(labels))
+        return replace(self, pixels=pixels, all_labels=labels, chosen=chosen, **columns)
 
     def counts(self) -> list[int]:
         return np.bincount(self.labels, minlength=len(self.classes)).tolist()
@@ -78,7 +110,14 @@ class Plants:
 
     def spans(self, labelled: bool = True) -> list[Span]:
         return [
-            Span(self.digests[index], labelled=labelled, fingerprint=self.fingerprints[index])
+            Span(
+                self.digests[index],
+                0.0,
+                1.0,
+                labelled,
+                self.places[index],
+                self.fingerprints[index],
+            )
             for index in self.chosen
         ]
 

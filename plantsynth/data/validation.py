@@ -1,6 +1,6 @@
 """A small validation part, taken from the training side. It depends on the data and the seed."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -76,16 +76,19 @@ def _roots(region: Region) -> int:
 
 
 def split_plants(plants: Plants, share: float) -> tuple[Plants, Plants]:
-    """Training and validation plants: the last `share` of each class validate, with their copies.
+    """Training and validation plants: the last `share` of each class validate, with their groups.
 
     Fractions of an image carry over to the next class, so that small classes lose little.
     """
-    classes = plants.by_class()
+    classes = [members.groups() for members in plants.by_class()]
     counts = np.diff(np.round(share * np.cumsum([0, *map(len, classes)]))).astype(int)
-    last = {
-        plants.digests[index]
-        for members, count in zip(classes, counts, strict=True)
-        for index in members.chosen[max(1, len(members) - count) :]
-    } - {plants.digests[members.chosen[0]] for members in classes if len(members)}
-    is_val = np.array([plants.digests[index] in last for index in plants.chosen], bool)
+    firsts, last = {groups[0] for groups in classes if groups}, set[str]()
+    for groups, count in zip(classes, counts, strict=True):
+        sizes = Counter(reversed(groups))
+        taken = sum(sizes[group] for group in last)
+        for group, size in sizes.items():
+            if taken < count and group not in firsts and group not in last:
+                last.add(group)
+                taken += size
+    is_val = np.array([group in last for group in plants.groups()], bool)
     return plants[np.flatnonzero(~is_val)], plants[np.flatnonzero(is_val)]

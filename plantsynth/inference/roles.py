@@ -8,6 +8,10 @@ import torch
 from lightning import LightningModule
 from torch import Tensor, nn
 
+from plantsynth.common.hardware import inference
+from plantsynth.data.images import Pixels
+from plantsynth.data.poses import warp
+from plantsynth.data.tensors import to_signed
 from plantsynth.inference.stitching import Corners
 
 
@@ -100,7 +104,24 @@ class SeedlingGeneratorModel(PlantModel):
 
 class ClassifierModel(PlantModel):
     role = "seedling judge"
+    margin: ClassVar[float] = 1.5  # the side of the squares that it is given, relative to `size`
+
+    @property
+    def is_calibrated(self) -> bool:
+        """Whether the softmax of its logits is a probability."""
+        return False
 
     @abstractmethod
     def classify(self, images: Tensor) -> Tensor:
         """Logits, for images of any size."""
+
+    def recognise(self, squares: Pixels, remember: bool = False) -> Tensor:
+        """Logits on the CPU, for photos in the frame of its training.
+
+        `remember` says that the same photos will come again, so that caching is worth its space.
+        """
+        with inference(self.device):
+            images = warp(
+                to_signed(squares, self.device), torch.zeros(len(squares)), size=self.size
+            )
+            return self.classify(images).float().cpu()

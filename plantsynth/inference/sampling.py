@@ -1,5 +1,6 @@
 """Drawing plants from a seedling generator."""
 
+import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -12,10 +13,10 @@ from plantsynth.common.hardware import inference
 from plantsynth.common.randomness import torch_rng
 from plantsynth.data.images import Pixels
 from plantsynth.data.poses import PLANT_LEVEL
+from plantsynth.data.tensors import to_pixels
 from plantsynth.inference.roles import SeedlingGeneratorModel
 
 BATCH_SIZE = 64
-BACKGROUNDS = ("black", "white", "transparent")
 
 
 class Samples(NamedTuple):
@@ -42,6 +43,24 @@ def class_batch(
 ) -> Samples:
     """Batch `number` of one class's endless supply."""
     return sample(model, torch.full((BATCH_SIZE,), label), seed, label, number, fixed=fixed)
+
+
+def class_plants(
+    model: SeedlingGeneratorModel, label: int, count: int, seed: int, fixed: Mapping[str, float]
+) -> Pixels:
+    """The first `count` of that supply."""
+    numbers = range(math.ceil(count / BATCH_SIZE))
+    drawn = (class_batch(model, label, number, seed, fixed) for number in numbers)
+    return np.concatenate([to_pixels(batch.images) for batch in drawn])[:count]
+
+
+def typical_plants(model: SeedlingGeneratorModel) -> Pixels:
+    """A few of every class; the same on every call."""
+    labels = torch.arange(max(BATCH_SIZE, len(model.classes))) % len(model.classes)
+    parts = enumerate(labels.split(BATCH_SIZE))
+    return np.concatenate(
+        [to_pixels(sample(model, each, "typical", n).images) for n, each in parts]
+    )
 
 
 def decode(

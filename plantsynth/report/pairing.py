@@ -14,7 +14,7 @@ from plantsynth.report.variants import fold_word
 
 # Keys that hold one of these shape only the synthetic data, or the use of unlabelled images.
 SYNTHETIC_KEYS = (
-    *("synthetic", "data.pretrain_share", "data.fresh."),
+    *("synthetic", "data.pretrain_share", "data.fresh.", "data.teacher"),
     *("data.real_only", "data.drawn.", "self_training.", "data.unlabelled", "data.pool_"),
 )
 # What these led to is compared in their place: the augmentation, the steps and the labels.

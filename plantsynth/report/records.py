@@ -18,7 +18,7 @@ from plantsynth.runs.job import DONE, SKIPPED
 from plantsynth.runs.sweep import RECORD
 
 # Repeats of one variant differ in these alone. Sections that only score a model do not count.
-REPEAT_KEYS = ("seed", "fold", "split", "data.seed", "data.fold", "data.split")
+REPEAT_KEYS = ("seed", "fold", "split", "data.seed", "data.fold", "data.split", "data.draw")
 IGNORED_SECTIONS = ("inputs.", "task.", "callbacks.", "model.generator.")
 OUTPUT_FOLDERS = {"images", "masks", "overlays", "wandb", "figures", "checkpoints"}
 # A paper's study is known by the names of its jobs.
@@ -90,6 +90,11 @@ class Run:
         """In a few words, how the model's synthetic training data was made."""
         return self.trained_on.get("synthetic")
 
+    @property
+    def has_teacher(self) -> bool:
+        """Whether it trained on real photos that another model had labelled."""
+        return bool(self.trained_on.get("model_labelled_images"))
+
     @cached_property
     def settings(self) -> dict[str, Any]:
         settings: dict[str, Any] = {
@@ -98,7 +103,11 @@ class Run:
             if value is not None
             and not (is_free(key) or key in REPEAT_KEYS or key.startswith(IGNORED_SECTIONS))
         }
-        return settings | {"data": data_digests(self.training), "synthetic": self.synthetic}
+        return settings | {
+            "data": data_digests(self.training),
+            "synthetic": self.synthetic,
+            "data.teacher": self.has_teacher,
+        }
 
     @cached_property
     def splits(self) -> dict[str, Any]:

@@ -23,7 +23,7 @@ def seedling_exhibits(runs: Sequence[Run]) -> Iterator[Exhibit]:
     generators = variants(r for r in runs if r.role == "seedling generator" and r.task == "train")
     judged = [variant for variant in generators if variant.scores(ACCURACY)]
     judges = variants(run for run in scored if run.task == "train" and not run.synthetic)
-    if any(run.synthetic or run.task != "train" for run in scored):
+    if any(run.synthetic or run.has_teacher or run.task != "train" for run in scored):
         yield _classifiers([run for run in scored if run.is_latest])
     if judges or judged:
         yield _recognition(like_for_like(judges, judged), judged)

@@ -11,7 +11,13 @@ from plantsynth.runs.inputs import flatten
 
 HELD_OUT, SYNTHETIC = "real held-out images", "synthetic images"
 # Inputs that may differ between repeats, as when each fold has a generator of its own.
-SOURCE_KEYS = ("data.synthetic", "data.fresh.checkpoint", "data.fresh.soils", "init")
+SOURCE_KEYS = (
+    "data.synthetic",
+    "data.fresh.checkpoint",
+    "data.fresh.soils",
+    "data.teacher",
+    "init",
+)
 # Ever less of a source's path is ignored: all of it, its numbers, its last number, nothing.
 SOURCE_MASKS = (r".*", r"\d+", r"\d+(?=\D*$)", r"$")
 SHOWN_DIFFERENCES = 3
@@ -140,6 +146,8 @@ def _base_name(run: Run) -> str:
     name = labels["experiment"]
     if name == "cyclegan":
         name = labels["generator"] if run.is_paper else f"{name} {labels['generator']}"
+    if run.has_teacher:
+        name += " + teacher"
     if run.synthetic:
         name += f" {'on' if data.get('synthetic_share') == 1 else '+'} synthetic ({run.synthetic})"
     return name + (f", {data['per_class']} real a class" if data.get("per_class") else "")

@@ -18,6 +18,7 @@ from plantsynth.report.tables import Measure, Row, Table
 from plantsynth.report.variants import SYNTHETIC, Variant, by_test_set, fold_word, variants
 
 HELPED, HURT, CANNOT_TELL = "helped", "hurt", "cannot tell"
+TAUGHT = "real and model-labelled photos"
 SMALLEST_GAIN = 0.01  # advice is for the difference that was found, or for this if it is larger
 MOST_SEEDS, MOST_GROWTH = 100, 50
 UNRECORDED = (
@@ -31,7 +32,8 @@ class Finding:
     """One way of adding synthetic data, on one test set.
 
     Args:
-        variant: The name of the runs that had synthetic data.
+        variant: The name of the runs that had synthetic data, and of their control if it had a
+            teacher.
         test_set: The name of the images that they were tested on.
         yardstick: The score that is compared.
         pairs: Each of those runs that has a fair control, with that control.
@@ -130,9 +132,14 @@ def findings(runs: Sequence[Run]) -> list[Finding]:
     found = []
     scored = [r for r in runs if r.is_latest and (y := yardstick(r)) and r.score(y.key) is not None]
     for test_set, tested in by_test_set(scored).items():
-        controls = [run for run in tested if not run.synthetic]
-        treated = [run for run in tested if run.synthetic and test_set != SYNTHETIC]
-        found += [_finding(variant, test_set, controls) for variant in variants(treated)]
+        controls = [run for run in tested if not run.synthetic and not run.has_teacher]
+        taught = [run for run in tested if not run.synthetic and run.has_teacher]
+        for variant in variants(run for run in tested if run.synthetic and test_set != SYNTHETIC):
+            found.append(_finding(variant, test_set, controls))
+            # The second control: would the teacher's labels have done as much without samples?
+            second = Variant(f"{variant.name}, against {TAUGHT}", variant.runs)
+            if (finding := _finding(second, test_set, taught)).pairs:
+                found.append(finding)
     return found
 
 

@@ -29,6 +29,8 @@ CONFIGS = "plantsynth.conf"
 TRAINER_KEYS_OF_TASKS = ("trainer.accelerator", "trainer.devices")
 LABELLED_GROUPS = ("experiment", "generator", "preset")
 
+OmegaConf.register_new_resolver("is_null", lambda value: value is None, replace=True)
+
 
 def as_node(config: Config) -> DictConfig:
     """A resolved config with attribute access. A `${` in it is text by now, and stays so."""

@@ -19,11 +19,12 @@ from plantsynth.data.listing import (
     select,
 )
 
-CHECKPOINT_KEYS = ("checkpoint", "init", "judge", "data.fresh.checkpoint")
+CHECKPOINT_KEYS = ("checkpoint", "init", "judge", "data.teacher", "data.fresh.checkpoint")
 IMAGE_KEYS = (
     *("data.root", "data.unlabelled", "data.synthetic", "data.fresh.soils"),
     *("images", "masks", "soils", "test"),
 )
+PLAIN_BACKGROUNDS = ("black", "white", "transparent")  # any other is a folder
 SELECTING_KEYS = ("data.images", "data.masks")  # folders or globs under data.root
 PATH_KEYS = (
     *CHECKPOINT_KEYS,
@@ -53,7 +54,16 @@ def input_paths(config: Mapping[str, Any]) -> dict[str, Path]:
             paths |= {f"{key}.{number}": Path(str(each)) for number, each in enumerate(flat[key])}
         elif flat.get(key):
             paths[key] = Path(str(flat[key]))
+    if flat.get("background", "black") not in PLAIN_BACKGROUNDS:
+        paths["background"] = soil_folder(flat["background"])
     return paths
+
+
+def soil_folder(background: object) -> Path:
+    if not (folder := Path(str(background))).exists():
+        plain = ", ".join(PLAIN_BACKGROUNDS)
+        raise UserError(f"background={background} is no folder of soil photos, nor one of: {plain}")
+    return folder
 
 
 def checkpoint_file(run_or_file: Path) -> Path:

@@ -24,7 +24,9 @@ MOVED_TARGETS = {
 _ROOT_KEYS = {"val_share": 0} | dict.fromkeys(
     ("images", "masks", "unlabelled", "labelled", "ignore_colour", "study")
 )
-_SEEDLING_KEYS = {"val_share": 0} | dict.fromkeys(("labels", "label_column", "classes"))
+_SEEDLING_KEYS = {"val_share": 0, "draw": 0, "grasses": False, "group": "image"} | dict.fromkeys(
+    ("labels", "label_column", "classes", "unlabelled", "teacher")
+)
 ADDED_KEYS: dict[str, Record] = {
     "networks.resnet_generator.ResnetGenerator": {"join_norm": False, "atrous_zeros": False},
     "networks.pretrained.Backbone": {"size": None},
@@ -35,6 +37,7 @@ ADDED_KEYS: dict[str, Record] = {
 }
 # Those of them whose default now does something else.
 NEW_DEFAULTS = {"join_norm": True, "atrous_zeros": True, "val_share": 0.1}
+NEW_DEFAULTS |= {"grasses": True, "group": "auto"}
 REMOVED_KEYS = ("tiles_during_training",)
 BATCH_SIZES = ("batch_size", "frozen_batch_size")  # were those of each device
 

@@ -14,12 +14,12 @@ Settings = dict[str, Any]
 
 SEEDS_FOR_ONE_FOLD = 5
 # Each of these names a fold, or brings something that was made for one.
-ONE_FOLD_KEYS = {"fold", "split", "data.synthetic", "data.fresh.checkpoint", "init"}
+ONE_FOLD_KEYS = {"fold", "split", "data.synthetic", "data.fresh.checkpoint", "data.teacher", "init"}
+UNTAUGHT = {"data.teacher": None, "data.unlabelled": None}
 REAL_ONLY = {
     "data.synthetic": None,
     "data.fresh.soils": None,
     "data.fresh.checkpoint": None,
-    "data.unlabelled": None,
     "data.real_only": True,
 }
 
@@ -72,6 +72,18 @@ class UsefulnessStudy:
             self._refuse("soils", "no roots are laid on soil for this experiment")
         if self.generator:
             check_choice("study.generator", self.generator, plan.experiments)
+        self.teacher = self._teacher()
+
+    def _teacher(self) -> str | None:
+        """The experiment that is trained as each pair's teacher."""
+        if not self.is_seedlings or self.data.get("teacher"):
+            self._refuse("study.teacher", "it is for seedlings that have no data.teacher")
+            return None
+        teacher = self.plan.study["teacher"]
+        if teacher is None and self.data["unlabelled"]:
+            teacher = "seedling_classifier"
+        check_choice("study.teacher", teacher, (None, "seedling_classifier", "judge"))
+        return teacher
 
     def check_has_masks(self) -> None:
         """Or else hours of training would end in nothing to score."""
@@ -112,22 +124,59 @@ class UsefulnessStudy:
         root = self.roots if len(self.roots) > 1 else self.roots[0]
         shared = {"data.root": root, self.fold_key: fold, "seed": seed}
         known = self.plan.defaults_of(self.learner)
+        if self.is_seedlings:
+            shared["data.grasses"] = self._learners("grasses")
+        # A seedling classifier learns from unlabelled photos by itself, and does so in both arms.
+        is_self_taught = self.is_seedlings and "data.teacher" not in known
+        untaught = {} if is_self_taught else {k: v for k, v in UNTAUGHT.items() if k in known}
+        taught = self._taught(name, shared)
         arms = {
-            "real": {key: value for key, value in REAL_ONLY.items() if key in known},
-            "with-synthetic": {} if self.brings_data else self._synthetic(name, shared),
+            "real": {key: value for key, value in REAL_ONLY.items() if key in known} | untaught,
+            "with-synthetic": {} if self.brings_data else self._synthetic(name, shared, taught),
         }
+        if taught and not is_self_taught:
+            arms["with-synthetic"] |= untaught
+            arms["with-teacher"] = {"data.synthetic": None} | taught
         for arm, settings in arms.items():
             run = self.plan.add(f"{arm}/{name}", self.learner, shared | settings)
             if test := self.plan.config["test"]:
                 scoring = {"checkpoint": run, "data.root": Path(test)}
                 self.plan.add(f"tested/{arm}/{name}", "evaluate", scoring)
 
-    def _synthetic(self, name: str, shared: Settings) -> Settings:
+    def _learners(self, key: str) -> Any:
+        """The value of one of the learner's data keys."""
+        is_given = f"data.{key}" in map(key_of, self.plan.command.overrides)
+        return self.data[key] if is_given else self.plan.defaults_of(self.learner)[f"data.{key}"]
+
+    def _taught(self, name: str, shared: Settings) -> Settings:
+        """Adds the job of a pair's teacher, and returns the key that uses it."""
+        run = self.data.get("teacher")
+        if (run or self.teacher) and self._has_epochs():
+            raise UserError("a teacher's photos would lengthen an epoch: give budget.steps")
+        if self.teacher:
+            # The command's size is meant for the small networks.
+            own = self.plan.defaults_of(self.teacher) | {"data.framing": self._learners("framing")}
+            own |= flatten(self.plan.study["jobs"].get(self.teacher) or {})
+            settings = shared | {key: own[key] for key in ("data.size", "data.framing")}
+            run = self.plan.add(
+                f"teacher/{name}", self.teacher, settings | {"data.synthetic": None}
+            )
+        return {"data.teacher": Path(run)} if run else {}
+
+    def _has_epochs(self) -> bool:
+        """Whether the learner's budget is in epochs."""
+        budget = self.plan.defaults_of(self.learner) | flatten(self.plan.config["budget"], "given.")
+        budget |= flatten(self.plan.study["jobs"].get(self.learner) or {})
+        has_steps = budget["given.steps"] or budget["budget.steps"]
+        is_default = budget["budget.default.epochs"] and not has_steps
+        return bool(budget["given.epochs"] or budget["budget.epochs"] or is_default)
+
+    def _synthetic(self, name: str, shared: Settings, taught: Settings) -> Settings:
         """Adds the jobs that make a pair's synthetic data, and returns the keys that use it."""
         generator = None
         if self.generator:
             fold = {self.fold_key: self._counterpart(shared[self.fold_key])}
-            generator = self.plan.add(f"generator/{name}", self.generator, shared | fold)
+            generator = self.plan.add(f"generator/{name}", self.generator, shared | fold | taught)
         if self.is_seedlings:
             source = {"checkpoint": generator, "per_class": self.plan.study["samples_per_class"]}
             return {"data.synthetic": self.plan.add(f"samples/{name}", "generate", source)}

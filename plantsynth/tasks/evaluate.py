@@ -26,7 +26,7 @@ from plantsynth.tasks.experiment import Experiment, callbacks_of, lightning_refu
 
 SECTIONS = ("data", "callbacks", "model")
 SHARED_KEYS = ("split", "judge", "extractor")  # experiments refer to these from within
-TRAINING_ONLY = ("synthetic", "fresh", "unlabelled", "labelled")
+TRAINING_ONLY = ("synthetic", "fresh", "unlabelled", "labelled", "teacher")
 # How one folder's files are read says nothing of another's.
 FOLDER_DEFAULTS = {"root_colour": "auto"} | dict.fromkeys(
     ("images", "masks", "ignore_colour", "labels", "label_column", "classes")

@@ -29,7 +29,7 @@ from plantsynth.runs.overrides import quote_paths
 
 SHOWN_SCORES = (
     *("root_dice", "centreline_f1", "length_correlation", "length_bias"),
-    *("kid", "kid_floor", "kid_flat", "macro_accuracy"),
+    *("kid", "kid_floor", "kid_flat", "macro_accuracy", "calibration_error"),
 )
 
 
