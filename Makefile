@@ -3,7 +3,7 @@ BIN := .venv/bin
 # The versions that the tests and figures are from. The package itself takes torch 2.11 or later.
 TORCH ?= torch==2.14.1 torchvision==0.29.1
 
-.PHONY: install demo test lint format bench
+.PHONY: install demo test lint format bench gpu-check
 
 install: .venv/installed
 
@@ -27,6 +27,10 @@ lint: install
 bench: install
 	$(BIN)/pip install --quiet --editable '.[bench]'
 	$(BIN)/python -m benchmarks $(BENCH)
+
+gpu-check: install
+	$(BIN)/pip install --quiet --editable '.[bench]'
+	$(BIN)/python -m benchmarks.gpu_check $(PARTS)
 
 format: install
 	$(BIN)/ruff check --fix-only .

@@ -1,5 +1,6 @@
 """The device, its clock, and how fast it multiplies matrices."""
 
+import os
 import time
 from collections.abc import Callable
 from typing import Any
@@ -10,12 +11,13 @@ from torch.utils.flop_counter import FlopCounterMode
 from plantsynth.common.hardware import describe, has_bfloat16, pick_device
 
 DEVICE = pick_device()
+CLOCK = time.process_time if os.environ.get("BENCH_CPU_TIME") else time.perf_counter
 
 
 def now() -> float:
     if DEVICE.type == "cuda":
         torch.cuda.synchronize()
-    return time.perf_counter()
+    return CLOCK()
 
 
 def seconds_of(work: Callable[[], object]) -> float:
@@ -24,10 +26,18 @@ def seconds_of(work: Callable[[], object]) -> float:
     return now() - began
 
 
-def flops_of(work: Callable[[], object]) -> int:
+def flops_of(work: Callable[[], object], is_compiled: bool = False) -> int:
+    """Does the work once, which warms it up. What is compiled cannot be counted, and gives 0."""
+    if is_compiled:
+        work()
+        return 0
     with FlopCounterMode(display=False) as counter:
         work()
     return counter.get_total_flops()
+
+
+def has_gpu() -> bool:
+    return DEVICE.type == "cuda"
 
 
 def survey() -> dict[str, Any]:

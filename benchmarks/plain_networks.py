@@ -5,8 +5,11 @@ from typing import Any
 import torch
 from hydra.utils import instantiate
 from torch import nn
+from torch.utils._pytree import tree_map_only
 
 from benchmarks.machine import DEVICE
+from plantsynth.common.hardware import has_bfloat16
+from plantsynth.networks.convolutions import FastConv
 from plantsynth.networks.layers import InstanceNorm, LeakyDropout, ReflectedConv, TransposedConv
 from plantsynth.runs.composer import Composer
 
@@ -18,6 +21,26 @@ class StockNorm(nn.Module):
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         return nn.functional.instance_norm(x)
+
+
+def baseline(network: nn.Module, tuned: bool) -> Any:
+    """The plain network; or, `tuned`, with autocast, channels last and `torch.compile` on top."""
+    network = plain(network)
+    if not tuned:
+        return network
+    network.to(memory_format=torch.channels_last)
+    compiled, is_bf16 = torch.compile(network.forward, dynamic=False), has_bfloat16(DEVICE)
+
+    def channels_last(x: torch.Tensor) -> torch.Tensor:
+        return x.contiguous(memory_format=torch.channels_last) if x.ndim == 4 else x
+
+    def forward(*inputs: Any) -> Any:
+        with torch.autocast(DEVICE.type, torch.bfloat16, is_bf16):
+            outputs = compiled(*tree_map_only(torch.Tensor, channels_last, inputs))
+        return tree_map_only(torch.Tensor, torch.Tensor.float, outputs)
+
+    network.forward = forward
+    return network
 
 
 def plain(network: nn.Module) -> Any:
@@ -32,6 +55,8 @@ def _stock(layer: nn.Module) -> nn.Module:
         return StockNorm()
     if isinstance(layer, LeakyDropout):
         return nn.Sequential(nn.LeakyReLU(layer.leak), nn.Dropout(layer.dropout))
+    if type(layer) is FastConv:
+        layer.__class__ = nn.Conv2d  # type: ignore[assignment]
     if not isinstance(layer, ReflectedConv | TransposedConv):
         return plain(layer)
     names = "in_channels", "out_channels", "kernel_size", "stride", "padding", "dilation"
@@ -46,7 +71,7 @@ def _stock(layer: nn.Module) -> nn.Module:
     return stock
 
 
-def root_generator(name: str) -> Any:
+def root_generator(name: str, tuned: bool) -> Any:
     """One of the eleven, at the paper's size."""
     config = Composer().resolve(["experiment=cyclegan", f"generator={name}"])
-    return plain(instantiate(config["generator"])())
+    return baseline(instantiate(config["generator"])(), tuned)

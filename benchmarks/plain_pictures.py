@@ -37,8 +37,8 @@ def on_soil(picture: Image.Image, soil: Image.Image) -> Image.Image:
 
 
 @torch.no_grad()
-def render(mask_file: str, soils: str, out: str, generator: str) -> dict[str, float]:
-    network, soil = root_generator(generator).eval(), _first_tile(soils, "RGB")
+def render(mask_file: str, soils: str, out: str, generator: str, tuned: bool) -> dict[str, float]:
+    network, soil = root_generator(generator, tuned).eval(), _first_tile(soils, "RGB")
     whole = Image.open(mask_file).convert("L")
     grt, grs = Image.new("RGBA", whole.size, CLEAR), Image.new("RGB", whole.size)
     corners = list(product(range(0, whole.width, TILE), range(0, whole.height, TILE)))
@@ -56,7 +56,7 @@ def render(mask_file: str, soils: str, out: str, generator: str) -> dict[str, fl
     sampled = Sampled()
     with sampled.uncounted():
         rooted = sum(bool(np.asarray(mask).max() > 127) for mask in masks.values())
-        flops = rooted * flops_of(lambda: draw(corners[0]))
+        flops = rooted * flops_of(lambda: draw(corners[0]), tuned)
     sampled.each(draw, corners, 16)
     grt.save(f"{out}-grt.png")
     grs.save(f"{out}-grs.jpg", quality=95)

@@ -8,7 +8,7 @@ from PIL import Image
 from torch import Tensor
 
 from benchmarks.machine import DEVICE, flops_of, seconds_of
-from benchmarks.plain_networks import plain
+from benchmarks.plain_networks import baseline, plain
 from benchmarks.sampled import Sampled
 from plantsynth.networks.extractor import Extractor
 from plantsynth.networks.pretrained import Backbone
@@ -20,10 +20,13 @@ Image.MAX_IMAGE_PIXELS = None
 
 
 @torch.no_grad()
-def segment(scan: str, out: str) -> dict[str, float]:
+def segment(scan: str, out: str, tuned: bool) -> dict[str, float]:
     from monai.inferers import sliding_window_inference
 
-    network, pixels = plain(ImprovedUNet()).eval(), np.asarray(Image.open(scan).convert("RGB"))
+    network, pixels = (
+        baseline(ImprovedUNet(), tuned).eval(),
+        np.asarray(Image.open(scan).convert("RGB")),
+    )
     labels = np.zeros(pixels.shape[:2], np.uint8)
 
     def windows(height: int, width: int) -> int:
@@ -37,7 +40,7 @@ def segment(scan: str, out: str) -> dict[str, float]:
 
     sampled, whole = Sampled(), (len(labels), len(labels[0]))
     with sampled.uncounted():
-        flops = flops_of(lambda: find(TILE, TILE)) * labels.size / TILE**2
+        flops = flops_of(lambda: find(TILE, TILE), tuned) * labels.size / TILE**2
     across = 4 if DEVICE.type == "cpu" else 12
     part = [min(side, across * (TILE - OVERLAP) + OVERLAP) for side in whole]
     with sampled.standing_for(windows(*whole) / windows(*part)):
@@ -47,9 +50,10 @@ def segment(scan: str, out: str) -> dict[str, float]:
 
 
 @torch.no_grad()
-def judge(count: int) -> dict[str, float]:
-    generator, critic = plain(WacGANGenerator(133)).eval(), plain(WacGANCritic(3, 2)).eval()
-    network = plain(Backbone("resnet101.tv_in1k", pretrained=False, num_classes=3)).eval()
+def judge(count: int, tuned: bool) -> dict[str, float]:
+    resnet = Backbone("resnet101.tv_in1k", pretrained=False, num_classes=3)
+    networks = WacGANGenerator(133), WacGANCritic(3, 2), resnet
+    generator, critic, network = (baseline(each, tuned).eval() for each in networks)
 
     def score(_: int = 0) -> tuple[Tensor, Tensor]:
         samples = generator(torch.rand(BATCH, 133, device=DEVICE))
@@ -57,29 +61,33 @@ def judge(count: int) -> dict[str, float]:
 
     sampled, batches = Sampled(), range(count // BATCH)
     with sampled.uncounted():
-        flops = flops_of(score) * len(batches)
+        flops = flops_of(score, tuned) * len(batches)
     sampled.each(score, batches, 4)
     return {"correction": sampled.correction, "flops": flops}
 
 
 @torch.no_grad()
 def fid_kid(name: str, size: int, count: int) -> dict[str, float]:
+    """A later validation: both metrics have kept their real features, and extract the samples'."""
     from torchmetrics.image import FrechetInceptionDistance, KernelInceptionDistance
 
     generator, extractor = plain(WacGANGenerator(133)).eval(), plain(Extractor(name, size))
-    fid = FrechetInceptionDistance(extractor, input_img_size=(3, 128, 128), normalize=True)
-    kid = KernelInceptionDistance(extractor, subset_size=count // 2)
+    fid = FrechetInceptionDistance(
+        extractor, reset_real_features=False, input_img_size=(3, 128, 128), normalize=True
+    )
+    kid = KernelInceptionDistance(extractor, subset_size=count // 2, reset_real_features=False)
     metrics = fid.to(DEVICE), kid.to(DEVICE)
-    real = 2 * torch.rand(count, 3, 128, 128, device=DEVICE) - 1
+    for real in (2 * torch.rand(count, 3, 128, 128, device=DEVICE) - 1).split(BATCH):
+        for metric in metrics:
+            metric.update(real, real=True)
 
     def fakes() -> Tensor:
         return generator(torch.rand(BATCH, 133, device=DEVICE))
 
     def validate() -> None:
-        for images in real.split(BATCH):
+        for _ in range(count // BATCH):
             samples = fakes()
             for metric in metrics:
-                metric.update(images, real=True)
                 metric.update(samples, real=False)
         for metric in metrics:
             metric.compute()

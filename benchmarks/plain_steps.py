@@ -1,98 +1,131 @@
-"""Training steps in eager fp32, on a batch that is already on the device."""
+"""Training steps as baselines, on a batch that is already on the device.
+
+Each takes its networks and its batch from the words of a command, so the sizes are the same.
+"""
 
 from collections.abc import Callable
 from statistics import median
+from typing import Any
 
 import torch
-from torch import Tensor
+from lightning import Trainer
+from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, l1_loss, mse_loss, one_hot
+from torch.utils.data import DataLoader
 
 from benchmarks.machine import DEVICE, flops_of, seconds_of
-from benchmarks.plain_networks import plain, root_generator
-from plantsynth.networks.critics import PatchCritic
-from plantsynth.networks.unet import ImprovedUNet
-from plantsynth.networks.wacgan import WacGANCritic, WacGANGenerator
+from benchmarks.plain_networks import baseline
+from benchmarks.stopwatch import Stopwatch
+from plantsynth.api import load_experiment
 
-CLASSES = 3
+Batch = dict[str, Tensor]
+Step = Callable[[], None]
 
 
-def cyclegan(repeats: int, generator: str) -> dict[str, float]:
-    generators = torch.nn.ModuleList(root_generator(generator) for _ in range(2))
-    critics = torch.nn.ModuleList(plain(PatchCritic()) for _ in range(2))
-    (to_root, to_mask), (root_critic, mask_critic) = generators, critics
-    for_generators, for_critics = _adam(generators), _adam(critics)
-    root, mask = _images(1, 256), _images(1, 256)
+def step(words: list[str], warm_up: int, repeats: int, tuned: bool) -> dict[str, float]:
+    experiment = load_experiment(*words)
+    model, data = experiment.model, experiment.data
+    for network in model.children():
+        baseline(network, tuned)
+    batch = {name: each.to(DEVICE) for name, each in data.batch(0, data.batch_size).items()}
+    batch = {name: each.contiguous() for name, each in data.on_device(batch).items()}
+    if (of_paper := PAPERS.get(type(model).__name__)) is None:
+        return _own_step(model, batch, warm_up, repeats)
+    update = of_paper(model, batch, tuned)
+    flops = flops_of(update, tuned)
+    for _ in range(warm_up - 1):
+        update()
+    return {"flops": flops, "seconds": median(seconds_of(update) for _ in range(repeats))}
+
+
+def cyclegan(model: Any, batch: Batch, tuned: bool) -> Step:
+    to_root, to_mask = generators = nn.ModuleList([model.to_root, model.to_mask])
+    root_critic, mask_critic = critics = nn.ModuleList([model.root_critic, model.mask_critic])
+    for_generators, for_critics = _adam(generators, tuned), _adam(critics, tuned)
+    root, mask = batch["root"], batch["other_mask"]
 
     def squares(scores: Tensor, target: float) -> Tensor:
         return (scores - target).square().mean()
 
-    def step() -> None:
+    def update() -> None:
         critics.requires_grad_(False)
         fake_root, fake_mask = to_root(mask), to_mask(root)
         loss = squares(root_critic(fake_root), 1) + squares(mask_critic(fake_mask), 1)
         loss += 10 * (l1_loss(to_mask(fake_root), mask) + l1_loss(to_root(fake_mask), root))
         loss += 5 * (l1_loss(to_root(root), root) + l1_loss(to_mask(mask), mask))
-        _update(for_generators, loss)
+        _descend(for_generators, loss)
         critics.requires_grad_(True)
         loss = squares(root_critic(root), 1) + squares(root_critic(fake_root.detach()), 0)
         loss += squares(mask_critic(mask), 1) + squares(mask_critic(fake_mask.detach()), 0)
-        _update(for_critics, loss / 2)
+        _descend(for_critics, loss / 2)
 
-    return _timed(step, repeats)
+    return update
 
 
-def wacgan(repeats: int) -> dict[str, float]:
-    generator, critic = plain(WacGANGenerator(130 + CLASSES)), plain(WacGANCritic(CLASSES, 2))
-    for_generator, for_critic = _adam(generator), _adam(critic)
-    real, labels = _images(64, 128), torch.randint(CLASSES, (64,), device=DEVICE)
+def wacgan(model: Any, batch: Batch, tuned: bool) -> Step:
+    generator, critic, count = model.generator, model.critic, model.batch_size
+    for_generator, for_critic = _adam(generator, tuned), _adam(critic, tuned)
+    real, labels = batch["image"][:count], batch["label"][:count]
 
     def judged_fakes() -> tuple[Tensor, Tensor, Tensor]:
-        noise = 2 * torch.rand(64, 130, device=DEVICE) - 1
-        fake = generator(torch.cat([noise, one_hot(labels, CLASSES)], dim=1))
+        noise = 2 * torch.rand(count, model.noise_size + 2, device=DEVICE) - 1
+        fake = generator(torch.cat([noise, one_hot(labels, len(model.classes))], dim=1))
         source, logits, codes = critic(fake)
         heads = 7.5 * cross_entropy(logits, labels) + 15 * mse_loss(codes, noise[:, -2:])
         return fake, source.mean(), heads
 
-    def step() -> None:
+    def update() -> None:
         generator.requires_grad_(False)
         critic.requires_grad_(True)
-        for _ in range(5):
+        for _ in range(model.critic_steps):
             fake, fake_source, heads = judged_fakes()
             source, logits, _ = critic(real)
             mixed = torch.lerp(real, fake, torch.rand_like(real).requires_grad_())
-            (slope,) = torch.autograd.grad(critic(mixed).source.sum(), mixed, create_graph=True)
+            with torch.compiler.set_stance("force_eager"):  # compiled code has no double backward
+                scores = critic(mixed).source
+            (slope,) = torch.autograd.grad(scores.sum(), mixed, create_graph=True)
             penalty = 10 * (slope.norm(dim=2) - 1).square().mean()
             heads = heads + 7.5 * cross_entropy(logits, labels)
-            _update(for_critic, fake_source - source.mean() + penalty + heads)
+            _descend(for_critic, fake_source - source.mean() + penalty + heads)
         generator.requires_grad_(True)
         critic.requires_grad_(False)
         _, fake_source, heads = judged_fakes()
-        _update(for_generator, heads - fake_source)
+        _descend(for_generator, heads - fake_source)
 
-    return _timed(step, repeats)
-
-
-def unet(repeats: int) -> dict[str, float]:
-    network = plain(ImprovedUNet())
-    optimizer, images = _adam(network), _images(2, 256)
-    labels = (images[:, 0] > 0.9).long()
-    return _timed(lambda: _update(optimizer, cross_entropy(network(images), labels)), repeats)
+    return update
 
 
-def _images(count: int, size: int) -> Tensor:
-    return 2 * torch.rand(count, 3, size, size, device=DEVICE) - 1
+def unet(model: Any, batch: Batch, tuned: bool) -> Step:
+    network, optimizer = model.network, _adam(model.network, tuned)
+    images, labels = batch["image"], (batch["labels"] == 1).long()
+    return lambda: _descend(optimizer, cross_entropy(network(images), labels))
 
 
-def _adam(network: torch.nn.Module) -> torch.optim.Adam:
-    return torch.optim.Adam(network.parameters(), 1e-4)
+PAPERS = {"CycleGAN": cyclegan, "WacGANInfo": wacgan, "UNetSegmenter": unet}
 
 
-def _update(optimizer: torch.optim.Adam, loss: Tensor) -> None:
+def _own_step(model: Any, batch: Batch, warm_up: int, repeats: int) -> dict[str, float]:
+    """A procedure of no paper has only its own code, which here runs under a stock Trainer."""
+    stopwatch, steps = Stopwatch(warm_up), warm_up + repeats
+    trainer = Trainer(
+        accelerator=DEVICE.type,
+        devices=1,
+        max_steps=steps,
+        callbacks=[stopwatch],
+        logger=False,
+        enable_checkpointing=False,
+        enable_progress_bar=False,
+    )
+    batches: Any = [batch] * steps
+    trainer.fit(model, DataLoader(batches, batch_size=None))
+    return {"flops": 0, "seconds": stopwatch.times()["step"]}
+
+
+def _adam(network: nn.Module, tuned: bool) -> torch.optim.Adam:
+    return torch.optim.Adam(network.parameters(), 1e-4, fused=tuned or None)
+
+
+def _descend(optimizer: torch.optim.Adam, loss: Tensor) -> None:
     optimizer.zero_grad()
     loss.backward()
     optimizer.step()
-
-
-def _timed(step: Callable[[], None], repeats: int) -> dict[str, float]:
-    flops = flops_of(step)  # which also warms it up
-    return {"flops": flops, "seconds": median(seconds_of(step) for _ in range(repeats))}

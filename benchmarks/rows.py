@@ -1,33 +1,43 @@
 """What is timed. The networks have the papers' sizes; their weights make no difference."""
 
 import json
-import shutil
+import math
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
+from typing import NamedTuple
 
-from benchmarks.workbench import Finished, Timing, Workbench
+from benchmarks.workbench import Finished, Timing, Workbench, has_gpu
 
 COMPOSITE_TILES, JUDGED_PER_CLASS, FID_COUNT = 2227, 1024, 256
 EXTRACTOR, EXTRACTOR_SIZE = "resnet18.a1_in1k", 299
-ROOT_SCORES = "~callbacks.samples", "~callbacks.fid_kid", "~callbacks.rating_sheet"
+SEEDLING_EXPERIMENTS = "judge", "wacgan_info", "seedling_flow"
 PLANT_FIGURES = "~callbacks.samples", "~callbacks.traversal", "~callbacks.neighbours"
-UNSCORED = {
-    "cyclegan": (*ROOT_SCORES, "model.batch_size=1"),
-    "root_paired": ROOT_SCORES,
-    "unet": ("~callbacks.scores", "model.network.pretrained=false", "model.frozen_share=0"),
-    "judge": ("~callbacks.recognition", "model.network.pretrained=false"),
-    "wacgan_info": (*PLANT_FIGURES, "~callbacks.fid_kid"),
+UNSCORED = "trainer.limit_val_batches=0", "trainer.limit_test_batches=0"
+NO_EXTRACTOR = ["~callbacks.fid_kid"]  # which would be downloaded
+SETTINGS = {
+    "cyclegan": [*NO_EXTRACTOR, "model.batch_size=1"],
+    "root_paired": NO_EXTRACTOR,
+    "unet": ["model.network.pretrained=false", "model.frozen_share=0"],
+    "judge": ["~callbacks.recognition", "model.network.pretrained=false"],
+    "wacgan_info": [*NO_EXTRACTOR, *PLANT_FIGURES],
+    "seedling_flow": [*NO_EXTRACTOR, *PLANT_FIGURES],
 }
-NO_SCORING = "trainer.limit_val_batches=0", "trainer.limit_test_batches=0"
 BARELY_TRAINED = "model.batch_size=2", "model.critic_steps=1"
-ON_GPU = shutil.which("nvidia-smi") is not None  # whose steps are short, and need more repeats
+FAST_STEPS = "trainer.fast_steps=true", "+task.callbacks.compiling.least_steps=0"
+SELF_TRAINING = "model.self_training.start=0", "data.labelled=1"
+
+
+class Baseline(NamedTuple):
+    seconds: float
+    tuned_seconds: float | None
+    flops: float
 
 
 def training(bench: Workbench, experiment: str, steps: int, *words: str) -> list[str]:
-    data = bench.input("few_plants" if experiment in ("judge", "wacgan_info") else "roots")
-    budget = f"budget.steps={steps}", "budget.rounds=1", *NO_SCORING
-    return [f"experiment={experiment}", f"data.root={data}", *budget, *UNSCORED[experiment], *words]
+    data = bench.input("few_plants" if experiment in SEEDLING_EXPERIMENTS else "roots")
+    settings = f"budget.steps={steps}", "budget.rounds=1", *UNSCORED, *SETTINGS.get(experiment, [])
+    return [f"experiment={experiment}", f"data.root={data}", *settings, *words]
 
 
 @cache
@@ -37,24 +47,42 @@ def checkpoint(bench: Workbench, experiment: str, *words: str) -> Path:
     return out
 
 
-def watched(bench: Workbench, *words: str) -> tuple[dict[str, float], Finished]:
+def watched(bench: Workbench, warm_up: int, *words: str) -> tuple[dict[str, float], Finished]:
     file = bench.new_folder().with_suffix(".json")
-    stopwatch = f"+callbacks.stopwatch={{_target_:benchmarks.stopwatch.Stopwatch,file:'{file}'}}"
-    finished = bench.command(*words, stopwatch)
+    stopwatch = f"_target_:benchmarks.stopwatch.Stopwatch,warm_up:{warm_up},file:'{file}'"
+    finished = bench.command(*words, f"+callbacks.stopwatch={{{stopwatch}}}")
     return json.loads(file.read_text()), finished
 
 
-def against(ours: Finished, plain: tuple[dict[str, float], Finished], note: str = "") -> Timing:
-    """Two whole processes, start-up and files included."""
-    measured, finished = plain
-    seconds = finished.seconds + measured["correction"]
-    return Timing(ours.seconds, seconds, ours.peak_memory_gb, measured["flops"], note)
+def both_baselines(bench: Workbench, function: str, *arguments: object) -> Baseline:
+    """Plain and tuned. A function gives its own time, or else a correction of its process's."""
+
+    def timed(tuned: bool) -> tuple[float, float]:
+        measured, process = bench.call(function, *arguments, tuned)
+        return measured.get("seconds") or process.seconds + measured["correction"], measured[
+            "flops"
+        ]
+
+    seconds, flops = timed(False)
+    return Baseline(seconds, None if bench.options.no_tuned else timed(True)[0], flops)
+
+
+def against(ours: Finished, plain: Baseline, note: str = "") -> Timing:
+    """Whole processes, start-up and files included."""
+    return Timing(
+        ours.seconds, plain.seconds, ours.peak_memory_gb, plain.flops, note, plain.tuned_seconds
+    )
 
 
 @cache
-def plain_render(bench: Workbench, mask: str, generator: str) -> tuple[dict[str, float], Finished]:
+def plain_render(bench: Workbench, mask: str, generator: str) -> Baseline:
     places = bench.input(mask), bench.input("soils"), bench.new_folder()
-    return bench.call("plain_pictures.render", *places, generator)
+    return both_baselines(bench, "plain_pictures.render", *places, generator)
+
+
+@cache
+def plain_segment(bench: Workbench, scan: str) -> Baseline:
+    return both_baselines(bench, "plain_scoring.segment", bench.input(scan), bench.new_folder())
 
 
 def rendered(bench: Workbench, run: Path, mask: str) -> Finished:
@@ -80,24 +108,43 @@ def expanded(bench: Workbench, count: int) -> Finished:
 
 def composite(bench: Workbench) -> Timing:
     places = bench.input("roots"), bench.input("soils"), bench.new_folder()
-    plain = bench.call("plain_pictures.composite", *places, COMPOSITE_TILES)
+    measured, process = bench.call("plain_pictures.composite", *places, COMPOSITE_TILES)
+    plain = Baseline(process.seconds + measured["correction"], None, 0)
     return against(expanded(bench, COMPOSITE_TILES), plain, "baseline scaled from 50 tiles")
 
 
 def segment(bench: Workbench, scan: str = "scan") -> Timing:
     run, image = checkpoint(bench, "unet"), bench.input(scan)
     ours = bench.command("task=segment", f"checkpoint={run}", f"images={image}")
-    plain = bench.call("plain_scoring.segment", image, bench.new_folder())
-    return against(ours, plain, "baseline scaled from a corner" if scan == "scan" else "")
+    note = "baseline scaled from a corner" if scan == "scan" else ""
+    return against(ours, plain_segment(bench, scan), note)
 
 
-def step(bench: Workbench, experiment: str, repeats: int, *generator: str) -> Timing:
-    repeats *= 10 if ON_GPU else 1
-    words = training(bench, experiment, repeats + 1, *(f"generator={each}" for each in generator))
-    times, ours = watched(bench, *words)
-    plain, _ = bench.call(f"plain_steps.{experiment.removesuffix('_info')}", repeats, *generator)
-    note = f"waits for data {times['waiting'] / times['step']:.1%} of the time"
-    return Timing(times["step"], plain["seconds"], ours.peak_memory_gb, plain["flops"], note)
+def scan_to_traits(bench: Workbench) -> Timing:
+    """Here the weights do matter, since measuring takes longer the more roots are found."""
+    if not (run := bench.options.segmenter):
+        run, data = bench.new_folder(), f"data.root={bench.input('roots')}"
+        bench.command("experiment=root_segmenter", "preset=cpu", data, "budget.steps=300", out=run)
+    run = run.absolute()
+    dice = json.loads((run / "results.json").read_text())["metrics"].get("test/root_dice", math.nan)
+    words = "task=segment", f"checkpoint={run}", f"images={bench.input('scan')}", "dpi=1200"
+    note = f"segment's baseline; Dice {dice:.2f} on the segmenter's own test images"
+    return against(bench.command(*words), plain_segment(bench, "scan"), note)._replace(flops=0)
+
+
+def step(bench: Workbench, experiment: str, repeats: int, *settings: str) -> Timing:
+    # A GPU's steps are short, and its fourth is the one that is captured.
+    warm_up, repeats = (5, 10 * repeats) if has_gpu() else (1, repeats)
+    repeats = bench.options.repeats or repeats
+    preset = f"preset={bench.options.step_preset}"
+    words = training(bench, experiment, warm_up + repeats, preset, *settings)
+    (times, ours), note = watched(bench, warm_up, *words), ""
+    if bench.options.fast_steps:
+        note = f"{times['step']:.3f} s without fast_steps; "
+        times, ours = watched(bench, warm_up, *words, *FAST_STEPS)
+    note += f"waits for data {times['waiting'] / times['step']:.1%} of the time"
+    plain = both_baselines(bench, "plain_steps.step", words, warm_up, repeats)
+    return against(ours._replace(seconds=times["step"]), plain, note)
 
 
 def judge_scoring(bench: Workbench) -> Timing:
@@ -108,7 +155,7 @@ def judge_scoring(bench: Workbench) -> Timing:
         f"data.root={bench.input('few_plants')}",
         f"callbacks.recognition.per_class={JUDGED_PER_CLASS}",
     )
-    plain = bench.call("plain_scoring.judge", 3 * JUDGED_PER_CLASS)
+    plain = both_baselines(bench, "plain_scoring.judge", 3 * JUDGED_PER_CLASS)
     return against(ours, plain, "baseline scaled from 4 batches")
 
 
@@ -116,6 +163,7 @@ def fid_kid(bench: Workbench) -> Timing:
     """The later of three validations, on a validation part that is large enough for the count."""
     times, ours = watched(
         bench,
+        1,
         *("experiment=wacgan_info", f"data.root={bench.input('plants')}"),
         *("budget.steps=3", "budget.rounds=3", *BARELY_TRAINED, *PLANT_FIGURES),
         "data.val_share=0.5",
@@ -142,17 +190,23 @@ ROWS: dict[str, Callable[[Workbench], Timing]] = {
     "render_paired": render_paired,
     "composite": composite,
     "segment": segment,
-    "cyclegan_step": lambda bench: step(bench, "cyclegan", 3, "model1"),
+    "scan_to_traits": scan_to_traits,
+    "cyclegan_step": lambda bench: step(bench, "cyclegan", 3, "generator=model1"),
+    "cyclegan_step_16": lambda bench: step(
+        bench, "cyclegan", 1, "generator=model1", "model.batch_size=16"
+    ),
     "wacgan_step": lambda bench: step(bench, "wacgan_info", 2),
     "unet_step": lambda bench: step(bench, "unet", 5),
+    "flow_step": lambda bench: step(bench, "seedling_flow", 3),
+    "root_segmenter_step": lambda bench: step(bench, "root_segmenter", 5, *SELF_TRAINING),
     "judge_scoring": judge_scoring,
     "fid_kid": fid_kid,
     "render_700px": partial(render, mask="small_mask"),
     "render_dense": partial(render, mask="dense_mask"),
     "render_model0": partial(render, mask="dense_mask", generator="model0"),
     "segment_700px": partial(segment, scan="small_scan"),
-    "model0_step": lambda bench: step(bench, "cyclegan", 1, "model0"),
-    "at_model4_step": lambda bench: step(bench, "cyclegan", 1, "at_model4"),
+    "model0_step": lambda bench: step(bench, "cyclegan", 1, "generator=model0"),
+    "at_model4_step": lambda bench: step(bench, "cyclegan", 1, "generator=at_model4"),
     "help": lambda bench: answer(bench, 0, "--help"),
     "mistyped_key": lambda bench: answer(bench, 1, "experiment=unet", "data.rot=x"),
     "tenfold": tenfold,

@@ -11,14 +11,15 @@ from benchmarks.machine import now
 
 
 class Stopwatch(Callback):
-    """Writes the median seconds of a step, of its wait for data, and of a validation.
+    """Finds the median seconds of a step, of its wait for data, and of a validation.
 
     Args:
-        file: the JSON file to write.
+        warm_up: the steps that are left out, one or more.
+        file: a JSON file to write them to.
     """
 
-    def __init__(self, file: str) -> None:
-        self.file = Path(file)
+    def __init__(self, warm_up: int, file: str | None = None) -> None:
+        self.warm_up, self.file = warm_up, file
         self.begins: list[float] = []
         self.ends: list[float] = []
         self.validations: list[float] = []
@@ -36,10 +37,13 @@ class Stopwatch(Callback):
         self.validations[-1] = now() - self.validations[-1]
 
     def on_train_end(self, *_: Any) -> None:
-        steps = range(1, len(self.ends))  # the first of each warms up
-        times = {
+        if self.file:
+            Path(self.file).write_text(json.dumps(self.times()))
+
+    def times(self) -> dict[str, float]:
+        steps = range(self.warm_up, len(self.ends))
+        return {
             "step": median(self.ends[i] - self.ends[i - 1] for i in steps),
             "waiting": median(self.begins[i] - self.ends[i - 1] for i in steps),
             "validation": median(self.validations[1:] or [0]),
         }
-        self.file.write_text(json.dumps(times))

@@ -4,48 +4,23 @@ from contextlib import contextmanager, nullcontext
 
 import torch
 from plantsynth.callbacks.capturing import CapturedSteps
-from torch.overrides import TorchFunctionMode
-from torch.utils._device import _device_constructors
-from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-aten = torch.ops.aten
-READS = {"item", "tolist", "numpy", "cpu", "__array__", "__bool__", "__int__", "__float__"}
+from benchmarks.operators import HostCalls, Operators, computes
 
 
-class HostTraffic(TorchFunctionMode):
-    """Fails on a call that would read from a GPU, or make a tensor that is not on it."""
-
-    def __torch_function__(self, function, types, args=(), kwargs=None):
-        kwargs = kwargs or {}
-        assert function.__name__ not in {*READS, "__index__"}, "this reads from the device"
-        assert function.__name__ != "new_tensor", "this copies from the host"
-        if function in _device_constructors():
-            assert kwargs.get("device") is not None, "this makes a tensor on the host"
-        return function(*args, **kwargs)
-
-
-class Tape(TorchDispatchMode):
-    """Lists every operator with its tensors, and fails on those that a graph cannot hold."""
+class Tape(Operators):
+    """Keeps every operator with its tensors."""
 
     def __init__(self):
         super().__init__()
         self.calls = []
 
     def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
-        assert operator is not aten.lift_fresh.default, "this copies from the host"
-        if operator.overloadpacket in (aten.index, aten.index_put, aten.index_put_):
-            kinds = {index.dtype for index in args[1] if index is not None}
-            assert not kinds & {torch.bool, torch.uint8}, "this shape depends on the data"
-        else:
-            assert torch.Tag.dynamic_output_shape not in operator.tags, "so does this shape"
-        results = operator(*args, **kwargs or {})
-        # Aliases keep the shapes that the tensors have now. Views need no replay.
-        is_view = operator.is_view or torch.Tag.inplace_view in operator.tags
-        if not is_view and operator.namespace == "aten":
-            self.calls.append(
-                (operator, *tree_map_only(torch.Tensor, aten.alias, (args, kwargs or {}, results)))
-            )
+        results = super().__torch_dispatch__(operator, types, args, kwargs)
+        if computes(operator):  # aliases keep the shapes that the tensors have now
+            call = tree_map_only(torch.Tensor, torch.ops.aten.alias, (args, kwargs or {}, results))
+            self.calls.append((operator, *call))
         return results
 
 
@@ -62,8 +37,9 @@ class CpuGraph:
 
     @contextmanager
     def capturing(self):
-        with HostTraffic(), self.tape:
+        with HostCalls() as calls, self.tape:
             yield
+        assert not calls.found + self.tape.found, "a CUDA graph cannot hold these"
 
     @torch.no_grad()
     def replay(self):

@@ -35,7 +35,7 @@ class Record(Callback):
 def fitted(experiment, steps, *callbacks, **options):
     model, record = copy.deepcopy(experiment.model), Record()
     callbacks = [DerivedSeeds(0), record, *callbacks]
-    trainer = Trainer(max_steps=steps, log_every_n_steps=2, callbacks=callbacks, **QUIET, **options)
+    trainer = Trainer(max_steps=steps, log_every_n_steps=2, callbacks=callbacks, **QUIET | options)
     trainer.fit(model, datamodule=experiment.data)
     return model.state_dict(), record.logged
 
@@ -66,7 +66,7 @@ def test_replayed_steps_equal_plain_ones(arguments, name, monkeypatch):
 )
 def test_the_stand_in_refuses_what_a_cuda_graph_does(work):
     x = torch.ones(3)
-    with pytest.raises(AssertionError, match="this"), CpuGraph().capturing():
+    with pytest.raises(AssertionError, match="cannot hold"), CpuGraph().capturing():
         work(x)
 
 
