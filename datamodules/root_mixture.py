@@ -22,10 +22,15 @@ from .root_tiles import CHANGED_SHARE, RootTiles
 
 # Labelled tiles take half of each batch when the masks show this length of root, in pixels as the
 # network sees them. A few labelled roots, shown more often, would only be learnt by heart.
-HALF_LENGTH, LABELLED_SHARES = 10_000, (0.15, 0.85)
+HALF_LENGTH, LABELLED_SHARES = 10_000, (0.15, 0.95)
+LEAST_CHANGED = 0.15
 
-Sample = tuple[Pixels, Pixels, Pixels, Pixels]
-FIELDS = "image", "labels", "plain", "is_open"
+# Drawing a tile costs as much as training on it. So each is shown REPEATS times, REPEAT_GAP samples
+# apart, in another turn and tint. The gap brings it back to the same rank and loader worker.
+REPEATS, REPEAT_GAP = 3, 768
+
+# A sample's layers are stacked, so that they turn together.
+FIELDS = {"image": slice(0, 3), "labels": 3, "plain": slice(4, 7), "is_open": 7}
 
 
 class RootMixture(RootTiles):
@@ -62,6 +67,7 @@ class RootMixture(RootTiles):
         self.drawing: RootDrawing | None = None
         self.unlabelled: UnlabelledTiles | None = None
         self.looks = usual_looks()
+        self.recent: dict[int, tuple[int, Pixels]] = {}  # drawn tiles, with their numbers
 
     def load_synthetic(self) -> None:
         """Measures the roots, which decides the scale of all else."""
@@ -71,22 +77,22 @@ class RootMixture(RootTiles):
         if self.shrink > 1:
             del self.rooted  # they were tiles of the old size
         super().load_synthetic()
+        area = sum(np.count_nonzero(region.labels() == ROOT) for region in self.train)
+        length = area / float(looks.widths.mean()) / self.shrink
+        sufficiency = float(np.clip(length / (length + HALF_LENGTH), *LABELLED_SHARES))
+        # Many labels show the soil's own variety, and made-up colours then only waste steps.
+        self.changed_share = float(np.clip(1 - sufficiency, LEAST_CHANGED, CHANGED_SHARE))
         if self.real_only:
             return
 
         if self.drawn["share"]:
             drawn = looks.shrunk(self.shrink) if self.drawn["fit"] else usual_looks()
             self.drawing = RootDrawing(drawn, self.drawn["distractors"], zoom=1)
-        if not self.rooted:
-            self.labelled_share = LABELLED_SHARES[0] if self.tiles else 0.0
-        elif self.pool or self.drawing:
-            area = sum(np.count_nonzero(region.labels() == ROOT) for region in self.train)
-            length = area / float(looks.widths.mean()) / self.shrink
-            self.labelled_share = float(np.clip(length / (length + HALF_LENGTH), *LABELLED_SHARES))
+        if self.pool or self.drawing:
+            self.labelled_share = sufficiency if self.tiles else 0.0
         if self.pool:
-            has_few_labels = self.labelled_share < 0.5
             self.unlabelled = UnlabelledTiles(
-                self.pool, self.shrink, looks, side, self.pool_megapixels, has_few_labels
+                self.pool, self.shrink, looks, side, self.pool_megapixels, sufficiency < 0.5
             )
 
     def _check_labels(self) -> None:
@@ -106,41 +112,48 @@ class RootMixture(RootTiles):
 
     def batch(self, start: int, count: int) -> Batch:
         rngs = {n: numpy_rng("mixture", self.seed, n) for n in range(start, start + count)}
-        is_real = {number: rng.random() < self.labelled_share for number, rng in rngs.items()}
-        labelled = [number for number in rngs if is_real[number] or not self.unlabelled]
+        labelled = [number for number, rng in rngs.items() if rng.random() < self.labelled_share]
         known = dict(zip(labelled, self.samples(labelled), strict=True))
-        samples = []
-        for number, rng in rngs.items():
-            if number in known:
-                pixels, labels = known[number]
-                guess = Guess(pixels, labels, np.zeros_like(labels))
-            else:
-                guess = self._unlabelled(rng)
-            samples.append(self._finished(guess, is_real[number], rng))
-        columns = zip(FIELDS, zip(*samples, strict=True), strict=True)
-        return {name: torch.from_numpy(np.stack(column)) for name, column in columns}
+        samples = np.stack(
+            [
+                _layers(Guess.known(*known[number])) if number in known else self._made(number, rng)
+                for number, rng in rngs.items()
+            ]
+        )
+        return {name: torch.from_numpy(samples[..., at].copy()) for name, at in FIELDS.items()}
 
-    def _unlabelled(self, rng: np.random.Generator) -> Guess:
-        assert self.unlabelled is not None
-        turn = int(rng.integers(8))
-        return Guess._make(turned(each, turn) for each in self.unlabelled.pick(rng))
+    def _made(self, number: int, rng: np.random.Generator) -> Pixels:
+        place = number % REPEAT_GAP
+        first = number - number % (REPEATS * REPEAT_GAP) + place
+        if place not in self.recent or self.recent[place][0] != first:
+            self.recent[place] = first, self._drawn(first)
+        layers = turned(self.recent[place][1], int(rng.integers(8))).copy()
+        if self.unlabelled and rng.random() < CHANGED_SHARE:
+            layers[..., FIELDS["image"]] = tinted(layers[..., FIELDS["image"]], rng)
+        return layers
 
-    def _finished(self, guess: Guess, is_real: bool, rng: np.random.Generator) -> Sample:
-        image, labels, is_open = guess
-        is_frame = self.unlabelled is not None and is_open.mean() < 0.5  # where no root grows
-        if self.drawing and not is_real and not is_frame and rng.random() < self.drawn["share"]:
-            image, labels, is_changed = self.drawing(image, labels, rng)
-            is_open = is_open & ~is_changed
-        if self.unlabelled and not is_real and rng.random() < CHANGED_SHARE:
-            image = tinted(image, rng)
-        return image, labels, guess.pixels, is_open
+    def _drawn(self, number: int) -> Pixels:
+        rng = numpy_rng("drawn", self.seed, number)
+        guess = (
+            self.unlabelled.pick(rng)
+            if self.unlabelled
+            else Guess.known(*self.samples([number])[0])
+        )
+        is_frame = self.unlabelled is not None and guess.is_open.mean() < 0.5  # where no root grows
+        if not self.drawing or is_frame or rng.random() >= self.drawn["share"]:
+            return _layers(guess)
+        image, labels, is_changed = self.drawing(guess.pixels, guess.labels, rng)
+        return _layers(Guess(guess.pixels, labels, guess.is_open & ~is_changed), image)
 
     def on_device(self, batch: Batch) -> Batch:
         return super().on_device(batch) | {"plain": to_signed(batch["plain"])}
 
     def model_arguments(self) -> dict[str, Any]:
-        fitted = {"shrink": self.shrink, "least_length": self.looks.least_length}
-        return super().model_arguments() | fitted
+        return super().model_arguments() | {
+            "shrink": self.shrink,
+            "least_length": self.looks.least_length,
+            "has_pool": self.unlabelled is not None,
+        }
 
     def summary(self) -> dict[str, Any]:
         summary = super().summary()
@@ -165,3 +178,8 @@ class RootMixture(RootTiles):
         shades[[ROOT, UNKNOWN]] = 255, 100
         rows = [batch["image"].numpy(), shades[batch["labels"].numpy()]]
         return super().previews() | {"batch": grid(rows, ["image", "white: root\ngrey: unknown"])}
+
+
+def _layers(plain: Guess, image: Pixels | None = None) -> Pixels:
+    shown = plain.pixels if image is None else image
+    return np.dstack([shown, plain.labels, plain.pixels, plain.is_open])

@@ -38,6 +38,7 @@ class RootTiles(RootFolds):
         **folds: The arguments of `RootFolds`.
     """
 
+    changed_share = CHANGED_SHARE
     shrink = 1  # a tile is shrunk by this factor for the network
 
     def __init__(
@@ -101,7 +102,7 @@ class RootTiles(RootFolds):
         pairs = dict(zip(made, self.synthetic.pairs(made), strict=True)) if self.synthetic else {}
         side, samples = self.tile // self.shrink, []
         for number, rng in rngs.items():
-            is_changed = self.augment == "strong" and rng.random() < CHANGED_SHARE
+            is_changed = self.augment == "strong" and rng.random() < self.changed_share
             pixels, labels = pairs.get(number) or self._real(number, is_changed, rng)
             pixels, labels = resize(pixels, side, side), resize_labels(labels, side, side)
             turn = int(rng.integers(8))

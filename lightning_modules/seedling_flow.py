@@ -86,7 +86,12 @@ class SeedlingFlow(SeedlingGeneratorModel, TrainingModule):
         noisy = noise.lerp_(clean, times.view(-1, 1, 1, 1))
         dropped = torch.rand(count, device=device) < self.class_dropout
         conditions = labels.masked_fill(dropped, len(self.classes))
-        turned = warp(images, 2 * math.pi * torch.rand(count), size=self.size, mirrored=mirrored)
+        turned = warp(
+            images,
+            2 * math.pi * torch.rand(count, device=device),
+            size=self.size,
+            mirrored=mirrored,
+        )
 
         errors = (self.network(noisy, times, pose.size, conditions).float() - clean).square()
         flow = (errors.mean((1, 2, 3)) / (1 - times).clamp(min=0.1).square()).mean()

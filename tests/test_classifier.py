@@ -23,9 +23,9 @@ def test_ridge_regression_is_scikit_learns():
     rng = torch.Generator().manual_seed(0)
     features, targets, weights = torch.rand(30, 9, generator=rng).split([5, 3, 1], 1)
     theirs = Ridge(0.3, fit_intercept=False).fit(features, targets, weights[:, 0].numpy()).coef_
-    assert pytest.approx(
-        theirs, abs=1e-4
-    ) == ridge_regression(features, targets, weights[:, 0], 0.3).T
+    assert (
+        pytest.approx(theirs, abs=1e-4) == ridge_regression(features, targets, weights[:, 0], 0.3).T
+    )
 
 
 def test_self_training_learns_from_the_unlabelled_photos():

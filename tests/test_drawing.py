@@ -13,7 +13,7 @@ from plantsynth.synthesis.looks import Looks, measure_looks
 from plantsynth.synthesis.patches import find_frames, look_over, windows
 from plantsynth.synthesis.root_drawing import RootDrawing
 from plantsynth.synthesis.soils import soil_tiles
-from plantsynth.synthesis.unlabelled import UnlabelledTiles, trusted_labels
+from plantsynth.synthesis.unlabelled import UnlabelledTiles
 
 
 def slanted_lines(width, side=400):
@@ -109,22 +109,6 @@ def test_scratched_tape_is_a_frame_and_soil_is_not_even_if_its_roots_are_upright
     patches = look_over(windows(load_pictures(save(tmp_path / "a.png", pixels)), 600, 1), 1, 2)
     (frame,) = find_frames(patches)
     assert frame[:, :90].all() and not frame[:, 130:].any()
-
-
-def test_the_teacher_is_trusted_piece_by_piece():
-    probability, expected = np.full((64, 64), 0.1, np.float32), np.zeros((64, 64), np.uint8)
-    pieces = [
-        (np.s_[10:12, 10:50], 0.9, ROOT),
-        (np.s_[20:22, 10:50], 0.7, UNKNOWN),  # long, but doubtful
-        (np.s_[30:34, 30:34], 0.99, SOIL),  # a grain
-        (np.s_[40:42, 58:], 0.99, UNKNOWN),  # short, but cut by the edge
-    ]
-    for place, value, label in pieces:
-        probability[place], expected[place] = value, label
-    anchors = np.zeros((64, 64), bool)
-    anchors[10, 10:50] = anchors[55, 10:30] = True  # one is found, and one is missed
-    expected[50:61, 5:35], expected[55, 10:30] = UNKNOWN, ROOT
-    assert np.array_equal(trusted_labels(probability, anchors, 20), expected)
 
 
 def test_roots_in_short_pieces_are_measured_and_never_pass_for_bare_soil(tmp_path):

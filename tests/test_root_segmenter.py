@@ -7,6 +7,8 @@ import pytest
 import torch
 from helpers import refusal, results, save, succeed
 from PIL import Image
+from plantsynth.datamodules.root_mixture import REPEAT_GAP
+from plantsynth.lightning_modules.pseudo_labels import trusted_labels
 
 from plantsynth.api import RootSegmenter, load_experiment
 from plantsynth.common.files import read_csv
@@ -45,6 +47,43 @@ def test_the_control_draws_nothing_and_sees_no_unlabelled_image(roots):
     for data, is_mixed in ((recipe, True), (control, False)):
         batch = data.batch(0, 32)
         assert batch["is_open"].any() == is_mixed == (batch["image"] != batch["plain"]).any()
+
+
+def test_the_teacher_is_trusted_piece_by_piece():
+    probability, expected = torch.full((90, 62), 0.1), torch.zeros(90, 62, dtype=torch.uint8)
+    pieces = [
+        (np.s_[9:13, 10:50], 0.4, SOIL),  # the blurred outline of the next
+        (np.s_[10:12, 10:50], 0.95, ROOT),
+        (np.s_[20:22, 10:50], 0.7, UNKNOWN),  # long, but doubtful
+        (np.s_[30:34, 30:34], 0.99, SOIL),  # a grain
+        (np.s_[40:42, 56:], 0.99, UNKNOWN),  # short, but cut by the edge
+        (np.s_[70:72, 10:50], 0.4, UNKNOWN),  # faint, but long
+        (np.s_[80:82, 10:20], 0.4, SOIL),
+    ]
+    for place, value, label in pieces:
+        probability[place], expected[place] = value, label
+    guess = torch.full_like(expected, UNKNOWN)
+    guess[10, 10:50] = guess[55, 10:30] = ROOT  # one is found, and one is missed
+    expected[50:61, 5:35], expected[55, 10:30] = UNKNOWN, ROOT
+    assert torch.equal(trusted_labels(probability[None], guess[None], 20)[0], expected)
+    assert torch.equal(trusted_labels(probability.T[None], guess.T[None], 20)[0], expected.T)
+
+
+def test_a_teacher_that_is_undecided_about_the_soil_is_not_followed():
+    probability, guess = torch.zeros(2, 64, 64), torch.full((2, 64, 64), SOIL, dtype=torch.uint8)
+    probability[:, 20:30] = 0.95  # a root that is too wide for the search for lines
+    probability[1, 40:] = 0.6
+    sure, undecided = trusted_labels(probability, guess, 20)
+    assert torch.equal(sure == ROOT, probability[0] > 0) and (undecided == SOIL).all()
+
+
+def test_a_batch_does_not_depend_on_the_batches_before_it(roots):
+    words = *TINY, f"data.root={roots}", "data.labelled=2"
+    used, fresh = (load_experiment(*words).data for _ in range(2))
+    for start in range(0, 4 * REPEAT_GAP, REPEAT_GAP):
+        batch = used.batch(start, 16)
+        fresh.recent.clear()
+        assert all(torch.equal(batch[k], v) for k, v in fresh.batch(start, 16).items())
 
 
 def test_the_teacher_relabels_only_what_is_open(roots):

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from plantsynth.common.randomness import log_uniform
-from plantsynth.synthesis.fields import Field, blur, smooth_noise
+from plantsynth.synthesis.fields import Field, blur, mean_colour, smooth_noise
 from plantsynth.synthesis.looks import Looks
 from plantsynth.synthesis.strands import strand_across
 
@@ -12,7 +12,7 @@ from plantsynth.synthesis.strands import strand_across
 def add_distractor(picture: Field, looks: Looks, rng: np.random.Generator) -> None:
     """One of them, sized and coloured after a root."""
     kinds = [_grains, _droplets, _tape, _scratch] + [_crack] * ("dark" not in looks.tones)
-    kinds[rng.integers(len(kinds))](picture, *looks.pick(rng), rng)
+    kinds[rng.integers(len(kinds))](picture, *looks.pick(mean_colour(picture), rng), rng)
 
 
 def _crack(picture: Field, width: float, lift: Field, rng: np.random.Generator) -> None:

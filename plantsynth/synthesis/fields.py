@@ -23,6 +23,10 @@ def blur(field: Field, sigma: float) -> Field:
     return np.asarray(cv2.GaussianBlur(field, (0, 0), sigma))
 
 
+def mean_colour(picture: NDArray[Any]) -> Field:
+    return np.array(cv2.mean(picture)[:3], np.float32)
+
+
 def masked_mean(field: Field, mask: Mask, sigma: float) -> Field:
     """The local mean of the pixels under `mask`; far from them, that of all the pixels."""
     weight = (mask + np.float32(1e-3))[..., None]

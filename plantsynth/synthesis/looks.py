@@ -29,7 +29,8 @@ LEAST_SECTIONS = 25  # fewer may be chance
 LEAST_WIDTHS = 2.5, 4.2  # after shrinking, in pixels: the lower quartile and the median
 MOST_SHRINK = 16
 # Roots turn brown with age, and a search for lines then finds few of them.
-AGED_SHARE, AGED_LIFT = 0.1, np.array([-10, -32, -45], np.float32)
+# Their colour is about the soil's times this tint, and may be darker or paler.
+AGED_SHARE, AGED_TINT, AGED_SHADES = 0.2, np.array([1.16, 0.96, 0.78], np.float32), (0.8, 1.25)
 
 
 @dataclass(frozen=True)
@@ -77,10 +78,15 @@ class Looks:
         widths, lifts = np.append(self.widths, other.widths), np.vstack([self.lifts, other.lifts])
         return replace(self, widths=widths, lifts=lifts)
 
-    def pick(self, rng: np.random.Generator) -> tuple[float, Field]:
-        """The width and lift of a new root: often thinner and fainter, as the missed ones are."""
+    def pick(self, soil: Field, rng: np.random.Generator) -> tuple[float, Field]:
+        """The width and lift of a new root, on soil of this colour.
+
+        It is often thinner and fainter than those measured, as the missed ones are.
+        """
         index = rng.integers(len(self.widths))
-        lift = AGED_LIFT if rng.random() < AGED_SHARE else self.lifts[index]
+        lift = self.lifts[index]
+        if rng.random() < AGED_SHARE:
+            lift = soil * (AGED_TINT * log_uniform(AGED_SHADES, rng) - 1)
         lift = lift * log_uniform((0.45, 1.3), rng)
         lift += 0.08 * np.abs(lift).max() * rng.standard_normal(3, np.float32)
         return max(1.2, float(self.widths[index]) * log_uniform((0.5, 1.3), rng)), lift

@@ -9,7 +9,7 @@ from plantsynth.common.randomness import log_uniform
 from plantsynth.data.images import Pixels
 from plantsynth.data.masks import ROOT, SOIL, UNKNOWN
 from plantsynth.synthesis.distractors import add_distractor
-from plantsynth.synthesis.fields import Field, Mask, smooth_noise
+from plantsynth.synthesis.fields import Field, Mask, mean_colour, smooth_noise
 from plantsynth.synthesis.looks import Looks
 from plantsynth.synthesis.strands import Strand, grow_strand, strand_across
 
@@ -47,8 +47,9 @@ class RootDrawing:
             is_covered = cv2.transform(np.abs(canvas.picture - soil), np.ones((1, 3))) > COVERING
         area = (len(soil) / self.zoom) ** 2
         count = (area / AREA_PER_ROOT) ** 0.75 * (FRAGMENTS if self.looks.is_fragmented else 1)
+        colour = mean_colour(soil)
         for _ in range(1 + rng.poisson(count)):
-            canvas.add_root(*self.looks.pick(rng))
+            canvas.add_root(*self.looks.pick(colour, rng))
         labels = labels.copy()
         labels[is_covered & (labels != SOIL)] = UNKNOWN  # a real root may still show through
         labels[canvas.is_root] = ROOT

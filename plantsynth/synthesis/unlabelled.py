@@ -11,7 +11,7 @@ from plantsynth.data.images import Pixels
 from plantsynth.data.masks import ROOT, SOIL, UNKNOWN
 from plantsynth.data.regions import Region
 from plantsynth.data.tiles import pad_to
-from plantsynth.synthesis.fields import Field, Mask, shrunk
+from plantsynth.synthesis.fields import Field, shrunk
 from plantsynth.synthesis.looks import Looks
 from plantsynth.synthesis.patches import COARSE, Patch, find_frames, look_over, windows
 
@@ -19,14 +19,16 @@ PATCH_SIDE = 256
 # How often a tile is taken at a line, at something bold, and anywhere. Roots and the things
 # that are mistaken for them cover little of an image.
 AT_LINE, AT_BOLD, ANYWHERE = 0.5, 0.3, 0.2
-FOUND, SURE = 0.55, 0.8  # probabilities
-OUTLINE = 11  # pixels; the widest root that the search for lines finds
 
 
 class Guess(NamedTuple):
     pixels: Pixels
     labels: Pixels  # soil; unknown where there may be a root; root along the middle of a clear line
     is_open: Pixels  # 1 where a network may put other labels: all but the frame
+
+    @classmethod
+    def known(cls, pixels: Pixels, labels: Pixels) -> "Guess":
+        return cls(pixels, labels, np.zeros_like(labels))
 
 
 class UnlabelledTiles:
@@ -67,7 +69,7 @@ class UnlabelledTiles:
         self.odds = (cells @ ((AT_LINE, AT_BOLD, ANYWHERE) / (cells.sum(0, float) + 1e-9))).cumsum()
 
     def __len__(self) -> int:
-        return sum(layers[..., 0].size for layers in self.layers) // self.size**2
+        return int(self.firsts[-1]) * COARSE**2 // self.size**2
 
     def pick(self, rng: np.random.Generator) -> Guess:
         cell = self.odds.searchsorted(rng.random() * self.odds[-1])
@@ -86,27 +88,3 @@ def _attractions(patch: Patch) -> Field:
     boldness = np.square(coarse - cv2.blur(coarse, (9, 9))).max(2)
     # Damped, so that a few dense patches do not stand for all the images.
     return np.dstack([lines / (1 + lines.sum()) ** 0.3, boldness, np.ones_like(lines)])
-
-
-def trusted_labels(probability: Field, anchors: Mask, least_length: int) -> Pixels:
-    """Labels from a network's answer for one tile, judged by whole connected pieces.
-
-    A long piece is root if the network is sure of it, and else unknown. A short one is a grain of
-    soil, unless it may go on beyond the tile's edge. The `anchors`, the middles of clear
-    lines, stay root; where the network misses one, its outline is unknown.
-    """
-    _, pieces, boxes, _ = cv2.connectedComponentsWithStats((probability > FOUND).view(np.uint8))
-    left, top, width, height, area = boxes.T
-    is_sure = np.bincount(pieces.ravel(), probability.ravel(), len(area)) > SURE * area
-    is_long = np.hypot(width, height) >= least_length
-    rows, columns = probability.shape
-    is_cut = (left == 0) | (top == 0) | (left + width == columns) | (top + height == rows)
-    of_piece = np.select([is_long & is_sure, is_long | is_cut], [ROOT, UNKNOWN], SOIL)
-    of_piece[0] = SOIL
-    labels = np.asarray(of_piece[pieces.astype(np.intp)], np.uint8)
-    missed = (anchors & (labels != ROOT)).view(np.uint8)
-    labels[(cv2.dilate(missed, np.ones((OUTLINE, OUTLINE), np.uint8)) > 0) & (labels == SOIL)] = (
-        UNKNOWN
-    )
-    labels[anchors] = ROOT
-    return labels

@@ -1,7 +1,7 @@
 # @package _global_
 budget:
   default:
-    steps: 1200
+    steps: 2400
   rounds: 4
 
 data:
