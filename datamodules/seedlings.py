@@ -83,14 +83,14 @@ class Seedlings(SeedlingSplits):
     def on_device(self, batch: Batch) -> Batch:
         """Mixes real and synthetic samples in the shares that are due, and augments them."""
         sources = [("", slice(None))] if not self.synthetic else self._mixture(batch["chance"])
-        images, labels = [], []
-        for prefix, rows in sources:
-            pixels, changes, label = (
-                batch[prefix + k][rows] for k in ("pixels", "changes", "label")
-            )
-            images.append(augmented(pixels, changes, self.augment, self.size))
-            labels.append(label)
-        return {"image": torch.cat(images), "label": torch.cat(labels)}
+        pixels, changes, labels, indices = (
+            [batch[prefix + name][rows] for prefix, rows in sources]
+            for name in ("pixels", "changes", "label", "index")
+        )
+        images = [
+            augmented(*each, self.augment, self.size) for each in zip(pixels, changes, strict=True)
+        ]
+        return {"image": torch.cat(images), "label": torch.cat(labels), "index": torch.cat(indices)}
 
     def _mixture(self, chances: torch.Tensor) -> list[tuple[str, Any]]:
         is_early = self.progress < self.pretrain_share

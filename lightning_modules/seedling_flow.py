@@ -9,12 +9,14 @@ import torch
 from lightning.pytorch.utilities.types import OptimizerConfig
 from torch import Tensor, nn
 
-from plantsynth.common.errors import check_count, check_range
+from plantsynth.common.errors import UserError, check_count, check_range
+from plantsynth.common.randomness import numpy_rng
 from plantsynth.data.cutout import FIT_SHARE
 from plantsynth.data.poses import measure_pose, plant_pixels, warp
 from plantsynth.inference.roles import Control, SeedlingGeneratorModel
 from plantsynth.inference.sampling import class_probability
 
+from .appearance import measure_plants, varied
 from .averaging import update_average
 from .base import Batch, Factory, TrainingModule
 from .flow_sampler import integrate
@@ -23,7 +25,6 @@ from .optimizers import make_optimizer
 # Dark plants on black span little of −1 to 1; this brings them near zero mean and the noise's size.
 OFFSET, GAIN = 0.8, 2.0
 GUIDED_UNTIL = 0.6  # by then the species is settled, and guidance would only cost time
-SIZES_KEPT = 128
 WARM_UP = 0.02
 
 
@@ -31,7 +32,11 @@ class SeedlingFlow(SeedlingGeneratorModel, TrainingModule):
     """A network that predicts the clean plant from a noisy one, and a small classifier.
 
     Args:
-        generator: a factory, given `classes` and `size`.
+        generator: a factory, given `classes`, `size` and `appearance`.
+        encoder: a factory for a `PlantEncoder`, given `size`. Only training uses it.
+        appearance: how many components of its features the generator is told; 0 for none.
+        remembered: for how many plants of each class the size and appearance are kept. A sample
+            starts from those of one of them.
         classifier: a factory, given `classes`. Its network gives a sample's confidence.
         optimizer: `adam` or `muon`.
         learning_rate: the highest one.
@@ -43,12 +48,18 @@ class SeedlingFlow(SeedlingGeneratorModel, TrainingModule):
     """
 
     controls = (Control("rotation", 0, 180), Control("size", 0.2, 1))
-    seen_sizes: Tensor  # the latest of each class, to draw from
+    # Of the remembered plants, by class.
+    seen_sizes: Tensor
+    seen_appearances: Tensor
     seen_counts: Tensor
+    appearances: Tensor  # of the training plants, by a batch's `index`
 
     def __init__(
         self,
         generator: Factory,
+        encoder: Factory | None,
+        appearance: int,
+        remembered: int,
         classifier: Factory,
         optimizer: str,
         learning_rate: float,
@@ -61,15 +72,41 @@ class SeedlingFlow(SeedlingGeneratorModel, TrainingModule):
         super().__init__(**common)
         check_range("guidance", guidance, 0, 20)
         check_count("model.sample_steps", sample_steps)
+        check_count("model.appearance", appearance, 0)
+        check_count("model.remembered", remembered)
+        if appearance and not encoder:
+            raise UserError("model.appearance needs model.encoder; or set model.appearance=0")
         classes = len(self.classes)
-        self.network = generator(classes=classes, size=self.size)
+        self.make_encoder, self.appearance = encoder if appearance else None, appearance
+        self.network = generator(classes=classes, size=self.size, appearance=appearance)
         self.average = copy.deepcopy(self.network).requires_grad_(False)
         self.classifier = classifier(classes=classes)
-        self.register_buffer("seen_sizes", torch.full((classes, SIZES_KEPT), FIT_SHARE))
+        self.register_buffer("seen_sizes", torch.full((classes, remembered), FIT_SHARE))
+        self.register_buffer(
+            "seen_appearances", torch.zeros(classes, remembered, appearance), appearance > 0
+        )
+        self.register_buffer("appearances", torch.empty(0), persistent=False)
         self.register_buffer("seen_counts", torch.zeros(classes, dtype=torch.long))
         self.learning_rate, self.class_dropout = learning_rate, class_dropout
         self.time_mean = time_mean
         self.guidance, self.sample_steps, self.optimizer = guidance, sample_steps, optimizer
+
+    def on_fit_start(self) -> None:
+        plants = self.trainer.datamodule.train  # type: ignore[attr-defined]
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(0)  # an untrained encoder is the same on resuming
+            encoder = (
+                self.make_encoder(size=self.size).to(self.device) if self.make_encoder else None
+            )
+        sizes, appearances = measure_plants(plants, encoder, self.appearance)
+        self.appearances = self.appearances.new_zeros(len(plants.pixels), self.appearance)
+        self.appearances[plants.chosen] = appearances.to(self.device)
+        order = numpy_rng("remembered").permutation(len(plants))
+        for label, slots in enumerate(self.seen_sizes):
+            kept = order[plants.labels[order] == label][: len(slots)]
+            self.seen_counts[label] = len(kept)
+            self.seen_sizes[label, : len(kept)] = sizes[kept]
+            self.seen_appearances[label, : len(kept)] = appearances[kept]
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
         images, labels = batch["image"], batch["label"]
@@ -78,7 +115,7 @@ class SeedlingFlow(SeedlingGeneratorModel, TrainingModule):
         half_turns, mirrored = torch.randint(2, (2, count), device=device)
         angles, zooms = math.pi * half_turns - pose.angle, FIT_SHARE / pose.size
         clean = GAIN * (OFFSET + warp(images, angles, zooms, self.size, mirrored=mirrored))
-        self._remember(pose.size, labels)
+        appearances = varied(self.appearances[batch["index"]])
 
         # x_t = t·x + (1 − t)·ε. The network predicts x, and the loss is on the velocity.
         times = (self.time_mean + torch.randn(count, device=device)).sigmoid()
@@ -86,14 +123,11 @@ class SeedlingFlow(SeedlingGeneratorModel, TrainingModule):
         noisy = noise.lerp_(clean, times.view(-1, 1, 1, 1))
         dropped = torch.rand(count, device=device) < self.class_dropout
         conditions = labels.masked_fill(dropped, len(self.classes))
-        turned = warp(
-            images,
-            2 * math.pi * torch.rand(count, device=device),
-            size=self.size,
-            mirrored=mirrored,
-        )
+        turns = 2 * math.pi * torch.rand(count, device=device)
+        turned = warp(images, turns, size=self.size, mirrored=mirrored)
 
-        errors = (self.network(noisy, times, pose.size, conditions).float() - clean).square()
+        predicted = self.network(noisy, times, pose.size, conditions, appearances)
+        errors = (predicted.float() - clean).square()
         flow = (errors.mean((1, 2, 3)) / (1 - times).clamp(min=0.1).square()).mean()
         classes = nn.functional.cross_entropy(self.classifier(turned), labels)
         self.log_losses(loss=flow, classifier=classes)
@@ -103,41 +137,37 @@ class SeedlingFlow(SeedlingGeneratorModel, TrainingModule):
         super().optimizer_step(*args, **kwargs)
         update_average(self.average, self.network, self.steps_done)
 
-    def _remember(self, sizes: Tensor, labels: Tensor) -> None:
-        """One size of each class in the batch."""
-        present, first = torch.nn.functional.one_hot(labels, len(self.classes)).max(0)
-        slots = (self.seen_counts % SIZES_KEPT)[:, None]
-        kept = torch.where(
-            present[:, None] > 0, sizes[first, None], self.seen_sizes.gather(1, slots)
-        )
-        self.seen_sizes.scatter_(1, slots, kept)
-        self.seen_counts += present
-
     def draw_latents(self, labels: Tensor, noise: torch.Generator) -> tuple[Tensor, Tensor]:
-        start = torch.randn(len(labels), 3, self.size, self.size, generator=noise)
+        """A row of noise holds the starting image, and then the appearance."""
+        start = torch.randn(len(labels), 3 * self.size**2, generator=noise)
         turn, pick = torch.rand(2, len(labels), generator=noise)
-        slots = (pick * self.seen_counts.cpu()[labels].clamp(1, SIZES_KEPT)).long()
-        return start, torch.stack([180 * turn, self.seen_sizes.cpu()[labels, slots]], dim=1)
+        slots = (pick * self.seen_counts.cpu()[labels].clamp(1, self.seen_sizes.shape[1])).long()
+        appearances = varied(self.seen_appearances.cpu()[labels, slots], noise)
+        controls = torch.stack([180 * turn, self.seen_sizes.cpu()[labels, slots]], dim=1)
+        return torch.cat([start, appearances], dim=1), controls
 
     def decode(self, labels: Tensor, noise: Tensor, controls: Tensor) -> Tensor:
         rotations, sizes = controls.T
-        known = torch.arange(SIZES_KEPT, device=self.device) < self.seen_counts[:, None].clamp(
-            min=1
-        )
-        familiar = sizes.clamp(self.seen_sizes[known].min(), self.seen_sizes[known].max())
-        predict = partial(self._predict, familiar, labels)
-        plants = (integrate(predict, noise, self.sample_steps) / GAIN - OFFSET).clamp(-1, 1)
+        start, appearances = noise.tensor_split([3 * self.size**2], dim=1)
+        slots = torch.arange(self.seen_sizes.shape[1], device=self.device)
+        seen = self.seen_sizes[slots < self.seen_counts[:, None].clamp(min=1)]
+        predict = partial(self._predict, sizes.clamp(seen.min(), seen.max()), labels, appearances)
+        clean = integrate(predict, start.view(-1, 3, self.size, self.size), self.sample_steps)
+        plants = (clean / GAIN - OFFSET).clamp(-1, 1)
         plants = plants.masked_fill(~plant_pixels(plants)[:, None], -1)  # no haze around them
         # From the pose that it came out in, which makes the controls exact.
         pose = measure_pose(plants)
         return warp(plants, rotations.deg2rad() - pose.angle, sizes / pose.size, mode="bicubic")
 
-    def _predict(self, sizes: Tensor, labels: Tensor, x: Tensor, time: float) -> Tensor:
+    def _predict(
+        self, sizes: Tensor, labels: Tensor, appearances: Tensor, x: Tensor, time: float
+    ) -> Tensor:
         times = torch.full_like(sizes, time)
-        of_class = self.average(x, times, sizes, labels).float()
+        of_class = self.average(x, times, sizes, labels, appearances).float()
         if self.guidance == 1 or time > GUIDED_UNTIL:
             return of_class
-        of_any = self.average(x, times, sizes, torch.full_like(labels, len(self.classes))).float()
+        any_class = torch.full_like(labels, len(self.classes))
+        of_any = self.average(x, times, sizes, any_class, appearances).float()
         return of_any.lerp(of_class, self.guidance)
 
     def confidence(self, images: Tensor, labels: Tensor) -> Tensor:

@@ -17,6 +17,14 @@ data:
 model:
   _target_: plantsynth.lightning_modules.seedling_flow.SeedlingFlow
   generator: ${generator}
+  encoder: # describes each training plant's appearance, once
+    _target_: plantsynth.networks.plant_encoder.PlantEncoder
+    _partial_: true
+    name: vit_small_patch14_dinov2.lvd142m
+    pretrained: true
+    layers: [-1]
+  appearance: 16 # components of its features that the generator is told; 0 needs no encoder
+  remembered: 512 # plants of each class, from whose size and appearance samples start
   classifier: # behind min_confidence
     _target_: plantsynth.networks.small_classifier.SmallClassifier
     _partial_: true

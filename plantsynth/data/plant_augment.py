@@ -24,6 +24,7 @@ def draw_plants(
         picks.append(groups[turn].chosen[index])
     return {
         "pixels": torch.from_numpy(plants.pixels[picks]),
+        "index": torch.tensor(picks),
         "label": torch.tensor(plants.all_labels[picks]),
         "changes": draw_changes(count, stream, seed, start),
     }

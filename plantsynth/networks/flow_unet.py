@@ -13,11 +13,14 @@ FREQUENCIES = 16
 
 
 class FlowUNet(nn.Module):
-    """Conditioned on the time, the plant's size and its class. Class `classes` means any class.
+    """Conditioned on the time and on the plant's size, class and appearance.
+
+    Class `classes` means any class and any appearance.
 
     Args:
         classes: how many classes there are.
         size: the images' side.
+        appearance: how many numbers describe a plant's appearance.
         widths: the channels of each level, from the finest down.
         blocks: residual blocks on each level, going down and going up.
         patch: the side of the patches that the stem embeds.
@@ -28,6 +31,7 @@ class FlowUNet(nn.Module):
         self,
         classes: int,
         size: int,
+        appearance: int,
         widths: Sequence[int],
         blocks: int,
         patch: int,
@@ -39,7 +43,7 @@ class FlowUNet(nn.Module):
             raise UserError(f"data.size={size} must be a multiple of {stride} for this generator")
         context = 2 * widths[0]
         self.embed_class = nn.Embedding(classes + 1, context)
-        self.embed_numbers = nn.Linear(4 * FREQUENCIES, context)
+        self.embed_numbers = nn.Linear(4 * FREQUENCIES + appearance, context)
         self.mix = nn.Sequential(nn.SiLU(), nn.Linear(context, context), nn.SiLU())
 
         def level(width: int) -> nn.ModuleList:
@@ -57,10 +61,15 @@ class FlowUNet(nn.Module):
         nn.init.zeros_(last.weight)
         self.head, self.patch = nn.Sequential(_norm(widths[0]), nn.SiLU(), last), patch
 
-    def forward(self, noisy: Tensor, times: Tensor, sizes: Tensor, labels: Tensor) -> Tensor:
+    def forward(
+        self, noisy: Tensor, times: Tensor, sizes: Tensor, labels: Tensor, appearances: Tensor
+    ) -> Tensor:
         rates = torch.logspace(0, math.log10(60), FREQUENCIES, device=noisy.device)
         phases = torch.cat([times[:, None] * rates, sizes[:, None] * rates / 8], dim=1)
-        numbers = self.embed_numbers(torch.cat([phases.sin(), phases.cos()], dim=1))
+        is_known = labels[:, None] < self.embed_class.num_embeddings - 1
+        numbers = self.embed_numbers(
+            torch.cat([phases.sin(), phases.cos(), appearances * is_known], 1)
+        )
         context = self.mix(numbers + self.embed_class(labels))
 
         x, skips = self.stem(noisy) + self.place, []

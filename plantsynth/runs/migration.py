@@ -34,10 +34,15 @@ ADDED_KEYS: dict[str, Record] = {
     "datamodules.root_textures.RootTextures": _ROOT_KEYS,
     "datamodules.root_tiles.RootTiles": _ROOT_KEYS,
     "datamodules.seedlings.Seedlings": _SEEDLING_KEYS,
+    "lightning_modules.seedling_flow.SeedlingFlow": {
+        "encoder": None,
+        "appearance": 0,
+        "remembered": 128,
+    },
 }
 # Those of them whose default now does something else.
 NEW_DEFAULTS = {"join_norm": True, "atrous_zeros": True, "val_share": 0.1}
-NEW_DEFAULTS |= {"grasses": True, "group": "auto"}
+NEW_DEFAULTS |= {"grasses": True, "group": "auto", "appearance": 16, "remembered": 512}
 REMOVED_KEYS = ("tiles_during_training",)
 BATCH_SIZES = ("batch_size", "frozen_batch_size")  # were those of each device
 
@@ -86,7 +91,8 @@ def continued_config(stored: Record, asked: Record) -> Record:
 
     It means what it meant then: a batch for each device, and none of the defaults added since.
     """
-    defaults = NEW_DEFAULTS | {"size": asked.get("data", {}).get("size")}
+    by_preset = {"size": "data", "encoder": "model"}
+    defaults = NEW_DEFAULTS | {key: asked.get(node, {}).get(key) for key, node in by_preset.items()}
 
     def meant(then: Record, migrated: Record, now: Record) -> Record:
         node = dict(now)

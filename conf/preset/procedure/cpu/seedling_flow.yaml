@@ -1,16 +1,17 @@
 # @package _global_
 budget:
   default:
-    steps: 5000
+    steps: 3500
     epochs: 100
-  rounds: 4
+  rounds: 2
 
 data:
-  size: 64
+  size: 96
 
 generator:
   widths: [64, 96, 128]
   blocks: 1
+  patch: 6
   dropout: 0.0
 
 model:

@@ -14,6 +14,9 @@ generator:
   dropout: 0.0
 
 model:
+  encoder:
+    name: test_resnet
+    pretrained: false
   classifier:
     width: 8
   batch_size: 12
