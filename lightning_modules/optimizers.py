@@ -63,10 +63,21 @@ class Muon(torch.optim.Adam):
 
 
 def orthogonalised(matrices: Tensor, steps: int = 5) -> Tensor:
-    """Each matrix with its singular values pushed to about 1."""
+    """Each matrix with its singular values pushed to about 1.
+
+    A step of Newton–Schulz is X ← p(XXᵀ)X. Following the small XXᵀ alone, and applying the
+    product of the p's at the end, takes two products with the wide X in place of ten.
+    """
+    if matrices.shape[1] > matrices.shape[2]:
+        return orthogonalised(matrices.mT, steps).mT.contiguous()
     a, b, c = NEWTON_SCHULZ
-    x = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
-    for _ in range(steps):
-        gram = x @ x.mT
-        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
-    return x
+    with torch.autocast(matrices.device.type, enabled=False):  # in bf16 it would diverge
+        x = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
+        gram, total = x @ x.mT, None
+        for step in range(steps):
+            factor = torch.baddbmm(gram, gram, gram, beta=b, alpha=c)
+            factor.diagonal(dim1=1, dim2=2).add_(a)
+            total = factor if total is None else factor @ total
+            if step + 1 < steps:
+                gram = factor @ gram @ factor
+        return x if total is None else total @ x

@@ -5,9 +5,7 @@ import torch
 from helpers import EXPERIMENTS, checkpoint, probe, run, same_weights, succeed
 from plantsynth.callbacks.capturing import CapturedSteps, CudaGraph
 from plantsynth.callbacks.compiling import CompiledNetworks
-from test_steps import fitted
-
-from plantsynth.api import load_experiment
+from test_steps import fitted, in_full
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 STEPS = 24
@@ -42,7 +40,7 @@ def trained(model):
 @pytest.mark.parametrize("precision", ["32-true", "bf16-mixed"])
 @pytest.mark.parametrize("name", EXPERIMENTS)
 def test_captured_steps_follow_plain_ones(arguments, name, precision, replays):
-    assert_trains_alike(load_experiment(*arguments(name)), [CapturedSteps(True)], precision)
+    assert_trains_alike(in_full(arguments, name), [CapturedSteps(True)], precision)
     assert len(replays) > STEPS / 2
 
 
@@ -52,7 +50,7 @@ def test_compiled_steps_follow_plain_ones(arguments, name, replays, monkeypatch)
     monkeypatch.setattr("torch._inductor.config.fallback_random", True)  # the same draws
     words = ["model.discriminator.dropout=0"] if name == "wacgan_info" else []
     callbacks = [CompiledNetworks(True, least_steps=0), CapturedSteps(True)]
-    assert_trains_alike(load_experiment(*arguments(name), *words), callbacks, "32-true")
+    assert_trains_alike(in_full(arguments, name, *words), callbacks, "32-true")
     assert callbacks[0].compiled and len(replays) > STEPS / 2
 
 

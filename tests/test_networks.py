@@ -107,6 +107,20 @@ def test_muon_evens_out_singular_values():
     assert values.min() > 0.6 and values.max() < 1.25
 
 
+@pytest.mark.parametrize(("rows", "columns", "rank"), [(32, 288, 32), (64, 576, 3), (40, 12, 12)])
+def test_muon_applies_its_polynomial_to_each_singular_value(rows, columns, rank):
+    torch.manual_seed(0)
+    matrices = torch.randn(2, rows, rank) @ torch.randn(2, rank, columns)
+    left, values, right = torch.linalg.svd(matrices.double(), full_matrices=False)
+    values /= values.norm(dim=1, keepdim=True)
+    for _ in range(5):
+        values = 3.4445 * values - 4.7750 * values**3 + 2.0315 * values**5
+    with torch.autocast("cpu", torch.bfloat16):
+        found = orthogonalised(matrices)
+    error = found - left * values[:, None] @ right
+    assert torch.linalg.matrix_norm(error, 2).max() < 0.01
+
+
 def test_missing_weights_are_an_error_and_never_a_random_start():
     with pytest.raises(UserError, match="could not load test_vit"):
         Backbone("test_vit", pretrained=True)

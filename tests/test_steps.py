@@ -32,6 +32,12 @@ class Record(Callback):
                 group["lr"] = float(np.float32(group["lr"]))
 
 
+def in_full(arguments, name, *words):
+    """An experiment whose steps take every branch: root_segmenter's teacher needs images."""
+    unlabelled = ["data.labelled=2"] if name == "root_segmenter" else []
+    return load_experiment(*arguments(name), *unlabelled, *words)
+
+
 def fitted(experiment, steps, *callbacks, **options):
     model, record = copy.deepcopy(experiment.model), Record()
     callbacks = [DerivedSeeds(0), record, *callbacks]
@@ -44,7 +50,7 @@ def fitted(experiment, steps, *callbacks, **options):
 def test_replayed_steps_equal_plain_ones(arguments, name, monkeypatch):
     """A replay runs no Python, so any number that a step keeps on the host would go stale."""
     monkeypatch.setattr("plantsynth.callbacks.capturing.WARM_UP_STEPS", 1)
-    experiment, steps = load_experiment(*arguments(name)), CpuSteps()
+    experiment, steps = in_full(arguments, name), CpuSteps()
     weights, logged = fitted(experiment, 9, steps)
     assert len(steps.graphs) <= 3, "the batches change their shapes"
     assert sum(max(0, graph.replays - 1) for graph in steps.graphs) >= 3
