@@ -93,12 +93,12 @@ class SeedlingClassifier(ClassifierModel, TrainingModule):
         labels = training.completed(true, true == UNLABELLED)
         self._calibrate(training, true, data.train.groups())
         self.penalty = self.ridge / len(labels)
-        weights = training.weights(labels, true)
+        weights = training.balanced(labels, true)
         if data.synthetic:
             made = torch.tensor(data.synthetic.labels)
             extra = self.whitening(self._described([data.synthetic]).to(self.device)).cpu()
             features, labels = torch.cat([features, extra]), torch.cat([labels, made])
-            weights = torch.cat([weights, training.weights(made, made)])
+            weights = torch.cat([weights, training.balanced(made, made)])
             self.cross_validated = None  # it is of a head without them
         self.features, self.weights = features.to(self.device), weights.to(self.device)
         self.targets = training.targets(labels).to(self.device)
@@ -129,7 +129,8 @@ class SeedlingClassifier(ClassifierModel, TrainingModule):
         scores, truths = [], []
         for fold in range(FOLDS):
             known = true.where(folds != fold, UNLABELLED)
-            head = training.fitted(training.completed(known, true == UNLABELLED), known)
+            guessed = training.completed(known, true == UNLABELLED)
+            head = training.fitted(guessed, training.balanced(guessed, known))
             is_checked = (folds == fold) & torch.isin(true, known)  # not a class's only photo
             scores.append(training.features[is_checked] @ head)
             truths.append(true[is_checked])

@@ -1,7 +1,9 @@
 """Labels for unlabelled photos, from their features and a few labelled ones.
 
 Each round fits a ridge regression to the labels so far, lets neighbouring photos share their
-scores (Zhou et al., 2004), and takes a growing share of each class's surest photos as labelled.
+scores (Zhou et al., 2004), and takes a growing share of the surest photos as labelled.
+The rounds give the classes no equal shares or weights, under which a rare class takes over more
+of a common one.
 """
 
 import math
@@ -17,7 +19,7 @@ from plantsynth.data.plants import UNLABELLED
 NEIGHBOURS, SPREADING_STEPS = 8, 10
 SPREAD = 0.8  # the share of a photo's score that comes from its neighbours
 LAST_SHARE = 0.95  # the rest may well show none of the classes
-TRUE_WEIGHT = 3.0  # of a true label, relative to a model's
+TRUE_WEIGHT = 20.0  # of a true label, relative to a model's
 
 
 class SelfTraining:
@@ -36,36 +38,32 @@ class SelfTraining:
 
     def completed(self, true: Tensor, is_open: Tensor) -> Tensor:
         """The `true` labels, and the model's for most of the photos that are open to it."""
-        labels = true
-        for number in range(self.rounds if is_open.any() else 0):
-            scores = self.features @ self.fitted(labels, true)
+        labels, rows = true, is_open.nonzero()[:, 0]
+        for number in range(self.rounds if len(rows) else 0):
+            scores = self.features @ self.fitted(labels, _trust(labels, true))
             scores = self._spread(scores.where(true[:, None] == UNLABELLED, self.targets(true)))
-            best, answers = scores.topk(2)
-            labels, share = true.clone(), LAST_SHARE * (number + 1) / self.rounds
-            for label in range(self.classes):
-                (rows,) = torch.nonzero(is_open & (answers[:, 0] == label), as_tuple=True)
-                margins = best[rows, 0] - best[rows, 1]
-                labels[rows[margins.topk(math.floor(share * len(rows))).indices]] = label
+            best, answers = scores[rows].topk(2)
+            count = math.floor(LAST_SHARE * len(rows) * (number + 1) / self.rounds)
+            surest = (best[:, 0] - best[:, 1]).topk(count).indices
+            labels = true.index_put((rows[surest],), answers[surest, 0])
         return labels
 
-    def fitted(self, labels: Tensor, true: Tensor) -> Tensor:
-        """The weights of the linear classifier, as features × classes."""
+    def fitted(self, labels: Tensor, weights: Tensor) -> Tensor:
+        """The linear classifier, as features × classes."""
         used = labels != UNLABELLED
-        weights = self.weights(labels, true)[used]
-        return ridge_regression(
-            self.features[used], self.targets(labels[used]), weights, self.ridge
-        )
+        weights = weights[used] / weights[used].mean()
+        targets = self.targets(labels[used])
+        return ridge_regression(self.features[used], targets, weights, self.ridge)
 
     def targets(self, labels: Tensor) -> Tensor:
         """One-hot rows, less their mean."""
         return one_hot(labels.clamp(min=0), self.classes) - 1 / self.classes
 
-    def weights(self, labels: Tensor, true: Tensor) -> Tensor:
-        """Every class weighs the same, and the photos with a label weigh 1 on average."""
-        used, rows = labels != UNLABELLED, labels.clamp(min=0)
-        weights = torch.where(true == UNLABELLED, 1, TRUE_WEIGHT) * used
+    def balanced(self, labels: Tensor, true: Tensor) -> Tensor:
+        """The final weights: the same for every class, and 1 on average over the labels."""
+        weights, rows = _trust(labels, true), labels.clamp(min=0)
         totals = torch.bincount(rows, weights, self.classes).clamp(min=1)
-        return weights / totals[rows] * used.sum() / self.classes
+        return weights / totals[rows] * (labels != UNLABELLED).sum() / self.classes
 
     def _spread(self, scores: Tensor) -> Tensor:
         if self.graph is None:
@@ -74,6 +72,10 @@ class SelfTraining:
         for _ in range(SPREADING_STEPS):
             spread = SPREAD * (self.graph @ spread) + (1 - SPREAD) * own
         return torch.from_numpy(spread)
+
+
+def _trust(labels: Tensor, true: Tensor) -> Tensor:
+    return torch.where(true == UNLABELLED, 1, TRUE_WEIGHT) * (labels != UNLABELLED)
 
 
 def ridge_regression(features: Tensor, targets: Tensor, weights: Tensor, ridge: float) -> Tensor:
