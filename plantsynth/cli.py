@@ -27,6 +27,11 @@ root lengths (a folder of images, with all, some or none of their masks):
   plantsynth task=measure masks=MASKS dpi=1200
 
 seedlings (a folder of classes, or a zip of one):
+  plantsynth experiment=seedling_classifier data.root=PHOTOS split=all out=runs/classifier
+  plantsynth task=classify checkpoint=runs/classifier images=NEW_PHOTOS
+  plantsynth task=scenes data.root=PHOTOS soils=SOILS count=500
+
+seedling generators, and the seedling paper:
   plantsynth experiment=judge data.root=PHOTOS out=runs/judge
   plantsynth experiment=seedling_flow data.root=PHOTOS judge=runs/judge out=runs/flow
   plantsynth task=generate checkpoint=runs/flow per_class=1000 min_confidence=0.95
