@@ -39,7 +39,8 @@ def test_self_training_learns_from_the_unlabelled_photos():
         training = SelfTraining(features, 3, 0.3, rounds)
         labels = training.completed(true, true == -1)
         assert torch.equal(labels[:6], truth[:6])
-        return ((features @ training.fitted(labels, true)).argmax(1) == truth).float().mean()
+        head = training.fitted(labels, training.balanced(labels, true))
+        return ((features @ head).argmax(1) == truth).float().mean()
 
     assert accuracy(0) < 0.9 and accuracy(6) > 0.96
 
@@ -81,6 +82,7 @@ def test_classify_and_the_api(trained, plants, name, tmp_path):
     for row in tested:
         save(folder / row["image"], pixels(plants / row["image"]))
     save(folder / "=soil().png", draw_soil(64, "loam", np.random.default_rng(0)))
+    (folder / "cut.png").write_bytes((folder / "=soil().png").read_bytes()[:2000])
     with zipfile.ZipFile(tmp_path / "new.zip", "w") as archive:
         for file in folder.rglob("*.png"):
             archive.write(file, file.relative_to(folder))
@@ -94,6 +96,7 @@ def test_classify_and_the_api(trained, plants, name, tmp_path):
     agrees = [rows[row["image"]]["class"] == row["predicted"] for row in tested]
     assert np.mean(agrees) >= (0.8 if name == "judge" else 1)  # a judge is tested at random turns
     assert (rows["=soil().png"]["class"] == "") == (name == "judge")
+    assert rows["cut.png"]["class"] == "" and len(rows) == len(tested) + 2
     assert results(tmp_path / "out")["notes"]["calibrated"]
     assert ("temperature" in checkpoint(run)) == (name == "judge")
     assert pixels(tmp_path / "out/figures/least_certain.png").ndim == 3

@@ -1,6 +1,7 @@
 """A dataset's photos as plants with classes, and its unlabelled photos."""
 
 from collections import defaultdict
+from collections.abc import Sized
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -14,7 +15,7 @@ from plantsynth.data.images import Header, Pixels
 from plantsynth.data.inventory import SYNTHETIC, some, tally
 from plantsynth.data.origins import origin_in
 from plantsynth.data.photos import ClassKeys, Photos, open_photos
-from plantsynth.data.plant_frames import NO_PLANT, Frame, frame_photos, headers_of
+from plantsynth.data.plant_frames import NO_PLANT, Frame, Framed, frame_photos, headers_of
 from plantsynth.data.plant_groups import plant_places
 from plantsynth.data.plants import UNLABELLED, Plants
 from plantsynth.data.species import EPPO_CODES, eppo_codes
@@ -90,7 +91,7 @@ class PlantStore:
 
     def tally(self) -> str:
         labelled = f"labelled image(s) of {len(self.plants.classes)} classes"
-        used = {labelled: self.plants.chosen, "unlabelled image(s)": self.unlabelled}
+        used: dict[str, Sized] = {labelled: self.plants, "unlabelled image(s)": self.unlabelled}
         return tally(self.root, used, self.left_out)
 
 
@@ -134,14 +135,13 @@ def load_store(
     if codes and not grasses:
         names, classes = [codes[folder] for folder in folders], list(EPPO_CODES.values())
     labels = np.array([UNLABELLED if name is None else classes.index(name) for name in names], int)
-    plants = Plants(
-        *(framed.pixels, labels, files, framed.digests, classes, size),
-        chosen=np.flatnonzero(is_used),
-        fingerprints=framed.fingerprints,
-        places=places,
-    )
+    plants = _as_plants(framed, files, places, classes, size).relabelled(labels)
     store = PlantStore(
-        *(root, keys, frame, plants, folders),
+        root=root,
+        keys=keys,
+        frame=frame,
+        plants=plants[np.flatnonzero(is_used)],
+        folders=folders,
         is_late=is_grass | (is_large & has_true_size) | ~np.array(framed.has_green, bool),
         first_copy=list(framed.first_copy),
         unlabelled=[str(name) for name in photos.unlabelled],
@@ -170,11 +170,24 @@ def load_unlabelled(
             left_out[NO_PLANT].append(file)
         else:
             chosen.append(row)
-    plants = Plants(
-        *(framed.pixels, np.full(len(files), UNLABELLED), files, framed.digests),
-        *(like.classes, like.size, np.array(chosen, int), framed.fingerprints, places),
+    return _as_plants(framed, files, places, like.classes, like.size)[chosen], dict(left_out)
+
+
+def _as_plants(
+    framed: Framed, files: list[str], places: list[str], classes: list[str], size: int
+) -> Plants:
+    """All of them, as yet unlabelled."""
+    return Plants(
+        pixels=framed.pixels,
+        all_labels=np.full(len(files), UNLABELLED),
+        files=files,
+        digests=framed.digests,
+        classes=classes,
+        size=size,
+        chosen=np.arange(len(files)),
+        fingerprints=framed.fingerprints,
+        places=places,
     )
-    return plants, dict(left_out)
 
 
 def _real_headers(

@@ -41,13 +41,15 @@ class Classifier:
         self.model, self.temperature = model, checkpoint.get("temperature", 1.0)
         self.is_calibrated = model.is_calibrated or "temperature" in checkpoint
 
-    def predict(self, squares: Sequence[Pixels | None]) -> list[Prediction]:
-        """`squares` are what `frame.of` gave."""
+    def predict(self, squares: Sequence[Pixels | None], remember: bool = False) -> list[Prediction]:
+        """`squares` are what `frame.of` gave. `remember` is as the model's `recognise` takes it."""
         predictions = [Prediction("", 0.0, {})] * len(squares)
         found = {row: square for row, square in enumerate(squares) if square is not None}
         if found:
-            logits = self.model.recognise(np.stack(list(found.values()))) / self.temperature
-            for row, values in zip(found, logits.softmax(1).tolist(), strict=True):
+            logits = self.model.recognise(np.stack(list(found.values())), remember)
+            for row, values in zip(
+                found, (logits / self.temperature).softmax(1).tolist(), strict=True
+            ):
                 probabilities = dict(zip(self.model.classes, values, strict=True))
                 name = max(probabilities, key=probabilities.__getitem__)
                 predictions[row] = Prediction(name, probabilities[name], probabilities)

@@ -45,8 +45,9 @@ class PlantEncoder(Backbone):
 
 
 def _pooled(features: Tensor, masks: Tensor) -> Tensor:
-    patches = nn.functional.layer_norm(features.flatten(2).mT, features.shape[1:2])
-    weights = nn.functional.adaptive_avg_pool2d(masks, features.shape[-2:]).flatten(2) + 1e-4
+    _, channels, height, width = features.shape
+    patches = nn.functional.layer_norm(features.flatten(2).mT, [channels])
+    weights = nn.functional.adaptive_avg_pool2d(masks, (height, width)).flatten(2) + 1e-4
     weights = weights / weights.sum(2, keepdim=True)
     mean = weights @ patches
     return torch.cat([mean, (weights @ (patches - mean) ** 2).sqrt()], 2)[:, 0]

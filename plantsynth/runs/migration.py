@@ -41,7 +41,7 @@ ADDED_KEYS: dict[str, Record] = {
     },
 }
 # Those of them whose default now does something else.
-NEW_DEFAULTS = {"join_norm": True, "atrous_zeros": True, "val_share": 0.1}
+NEW_DEFAULTS: Record = {"join_norm": True, "atrous_zeros": True, "val_share": 0.1}
 NEW_DEFAULTS |= {"grasses": True, "group": "auto", "appearance": 16, "remembered": 512}
 REMOVED_KEYS = ("tiles_during_training",)
 BATCH_SIZES = ("batch_size", "frozen_batch_size")  # were those of each device

@@ -38,7 +38,7 @@ def ground(soil: Soil, size: int, shares: Sequence[float], rng: np.random.Genera
     layer = np.dstack([pixels, _feathered(bare, max(1.5, size / 100))]).astype(np.float32)
     picture, uncovered = np.zeros((size, size, 3), np.float32), np.ones((size, size), np.float32)
     for number in range(MOST_LAYERS):  # each lies under those before it
-        turned = np.rot90(layer[:: rng.choice([-1, 1])], rng.integers(4))
+        turned = np.rot90(layer[:: rng.choice([-1, 1])], int(rng.integers(4)))
         if number == 0:
             corner = [rng.integers(max(1, side - size + 1)) for side in turned.shape[:2]]
         else:  # a random point of the soil goes to a point that is still open

@@ -132,10 +132,13 @@ def compose(
     """Lays each labelled plant on the soil, at any turn. One that finds no room is left out."""
     picture, owners = soil.astype(np.float32), np.zeros(soil.shape[:2], np.int32)
     labels: list[int] = []
-    areas, centres = [owners.size], []  # owner 0 is the soil
+    centres: list[NDArray[np.float64]] = []
+    areas = [owners.size]  # owner 0 is the soil
     for label, plant in plants:
         layer = _posed(plant, max(4, round(len(soil) * log_uniform(layout.plant_size, rng))), rng)
         side, mask = len(layer), layer[..., 3] >= 0.5
+        showing = np.bincount(owners.ravel(), minlength=len(areas))
+        may_lose = showing - (1 - layout.overlap) * np.array(areas)
         for _ in range(TRIES):
             centre = rng.uniform(0, len(soil), 2)
             if centres and rng.random() < NEIGHBOURS:
@@ -143,9 +146,8 @@ def compose(
             top, left = (centre - side / 2).round().astype(int)
             there, part = _windows(len(soil), side, top, left)
             covered = np.bincount(owners[there][mask[part]], minlength=len(areas))
-            showing = np.bincount(owners.ravel(), minlength=len(areas)) - covered
             is_inside = covered.sum() >= max(1, LEAST_INSIDE * mask.sum())
-            if is_inside and (showing >= (1 - layout.overlap) * np.array(areas))[1:].all():
+            if is_inside and (covered <= may_lose)[1:].all():
                 light.lay(picture, layer, top, left)
                 owners[there][mask[part]] = len(areas)
                 labels.append(label)

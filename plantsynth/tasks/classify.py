@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from omegaconf import DictConfig
 
 from plantsynth.common.cores import usable_cores
-from plantsynth.common.errors import check_count
+from plantsynth.common.errors import UserError, check_count
 from plantsynth.common.files import atomic, csv_text
 from plantsynth.common.hardware import pick_device
 from plantsynth.common.progress import bar, say
@@ -49,39 +49,52 @@ def classify(config: DictConfig, run: RunFolder) -> dict[str, Any]:
         levels = levels_in(photos, headers_of(photos, photos.unlabelled))
 
         run.begin()
-        run.write_json("splits.json", {"left_out": photos.left_out})
         counts = Counter[str]()
         doubts: list[Doubt] = []
+        damaged: list[str] = []
         with atomic(run.path / "predictions.csv") as table:
             table.write(csv_text([("file", "class", "confidence")]).encode())
-            for batch in _predictions(classifier, photos, levels):
+            for batch in _predictions(classifier, photos, levels, damaged):
                 rows = [(str(file), p.name, round(p.confidence, 4)) for file, p in batch]
                 table.write(csv_text(rows).encode())
                 counts.update(p.name for _, p in batch)
-                doubts += [Doubt(p.confidence, file, p.name) for file, p in batch]
+                doubts += [
+                    Doubt(p.confidence, f, p.name) for f, p in batch if str(f) not in damaged
+                ]
                 doubts = heapq.nsmallest(config.least_certain, doubts)
+        if not doubts:
+            raise UserError(f"no photo in {root} can be read")
+        run.write_json("splits.json", {"left_out": photos.left_out | {"damaged": sorted(damaged)}})
         write_image(run.figures / "least_certain.png", _sheet(doubts, photos, levels))
 
     if counts[""]:
-        say(f"No plant was found in {counts['']} photo(s), which have no class")
+        say(f"{counts['']} photo(s) have no class: they are damaged, or no plant was found in them")
     say(f"Wrote {run.path / 'predictions.csv'}. Look at {run.figures / 'least_certain.png'}")
     classes = {name: counts[name] for name in model.classes}
     return {
-        "data": {"images": counts.total(), "classes": classes, "no_plant_found": counts[""]},
+        "data": {"images": counts.total(), "classes": classes, "without_class": counts[""]},
         "notes": {"calibrated": classifier.is_calibrated},
     }
 
 
 def _predictions(
-    classifier: Classifier, photos: Photos, levels: Levels
+    classifier: Classifier, photos: Photos, levels: Levels, damaged: list[str]
 ) -> Iterator[list[tuple[PurePosixPath, Prediction]]]:
+    """A file that breaks off after its header goes to `damaged`, and does not end a long job."""
+
     def square(file: PurePosixPath) -> Pixels | None:
-        return classifier.frame.of(read_photo(photos, file, levels))
+        try:
+            return classifier.frame.of(read_photo(photos, file, levels))
+        except UserError as error:
+            say(f"{error}; it gets no class")
+            damaged.append(str(file))
+            return None
 
     with ThreadPoolExecutor(min(MOST_THREADS, usable_cores())) as pool:
         for rows in bar("classifying", batches(len(photos.unlabelled), BATCH_SIZE)):
             files = photos.unlabelled[rows]
-            yield list(zip(files, classifier.predict(list(pool.map(square, files))), strict=True))
+            found = classifier.predict(list(pool.map(square, files)), remember=True)
+            yield list(zip(files, found, strict=True))
 
 
 def _sheet(doubts: list[Doubt], photos: Photos, levels: Levels) -> Pixels:

@@ -54,7 +54,7 @@ def train(config: DictConfig, run: RunFolder) -> dict[str, Any]:
             Figures(trainer).picture(name, picture)
     device = trainer.strategy.root_device
     if device.type == "cpu" and config.preset.name == "paper":
-        say("preset=paper takes days on a CPU; preset=cpu gives a result in minutes")
+        say("preset=paper is meant for a GPU; preset=cpu gives a result in minutes")
     say(f"Training on {trainer.world_size} × {hardware.describe(device)}, batch {model.batch_size}")
     trainer.fit(model, datamodule=data, ckpt_path=resumed, weights_only=True)
     validation = _last_validation(trainer, experiment)
