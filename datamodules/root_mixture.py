@@ -11,9 +11,11 @@ from plantsynth.data.augment import tinted
 from plantsynth.data.images import Pixels
 from plantsynth.data.masks import ROOT, UNKNOWN
 from plantsynth.data.tensors import to_signed
-from plantsynth.data.tiles import turned
+from plantsynth.data.tiles import Tile, spread, turned
 from plantsynth.plots.grids import grid
+from plantsynth.synthesis.fields import shrunk
 from plantsynth.synthesis.looks import measure_looks, usual_looks
+from plantsynth.synthesis.patches import boldness
 from plantsynth.synthesis.root_drawing import RootDrawing
 from plantsynth.synthesis.unlabelled import Guess, UnlabelledTiles
 
@@ -24,6 +26,9 @@ from .root_tiles import CHANGED_SHARE, RootTiles
 # network sees them. A few labelled roots, shown more often, would only be learnt by heart.
 HALF_LENGTH, LABELLED_SHARES = 10_000, (0.15, 0.95)
 LEAST_CHANGED = 0.15
+# Of the labelled tiles that need not hold a root, this share is chosen by boldness. Clips and the
+# edges of paper look like roots, and cover too little of an image to be met by chance.
+BOLD_SHARE, MOST_SURVEYED = 0.5, 12_000
 
 # Drawing a tile costs as much as training on it. So each is shown REPEATS times, REPEAT_GAP samples
 # apart, in another turn and tint. The gap brings it back to the same rank and loader worker.
@@ -82,6 +87,11 @@ class RootMixture(RootTiles):
         sufficiency = float(np.clip(length / (length + HALF_LENGTH), *LABELLED_SHARES))
         # Many labels show the soil's own variety, and made-up colours then only waste steps.
         self.changed_share = float(np.clip(1 - sufficiency, LEAST_CHANGED, CHANGED_SHARE))
+        self.surveyed = spread(self.tiles, MOST_SURVEYED)
+        self.bold_odds = np.cumsum(
+            [boldness(shrunk(tile.pixels(), self.shrink)).sum() for tile in self.surveyed],
+            dtype=float,
+        )
         if self.real_only:
             return
 
@@ -109,6 +119,11 @@ class RootMixture(RootTiles):
 
     def epoch_size(self) -> int:
         return len(self.tiles) + (len(self.unlabelled) if self.unlabelled else 0)
+
+    def any_tile(self, number: int, rng: np.random.Generator) -> Tile:
+        if rng.random() >= BOLD_SHARE:
+            return super().any_tile(number, rng)
+        return self.surveyed[self.bold_odds.searchsorted(rng.random() * self.bold_odds[-1])]
 
     def batch(self, start: int, count: int) -> Batch:
         rngs = {n: numpy_rng("mixture", self.seed, n) for n in range(start, start + count)}

@@ -116,9 +116,13 @@ class RootTiles(RootFolds):
         if rng.random() < (self.rooted_share or 0) and self.rooted:
             tile = self.rooted[rng.integers(len(self.rooted))].around_root(rng, window)
         else:
-            (index,) = shuffled_stream(len(self.tiles), number, 1, "tiles", self.seed)
-            tile = self.tiles[index].jittered(rng, window)
+            tile = self.any_tile(number, rng).jittered(rng, window)
         return tile.pixels(), tile.labels()
+
+    def any_tile(self, number: int, rng: np.random.Generator) -> Tile:
+        """For a sample that need not hold a root."""
+        (index,) = shuffled_stream(len(self.tiles), number, 1, "tiles", self.seed)
+        return self.tiles[index]
 
     def on_device(self, batch: Batch) -> Batch:
         return batch | {"image": to_signed(batch["image"])}

@@ -122,6 +122,17 @@ def test_expand_draws_roots_on_photos_and_leaves_none_of_their_own(photos, tmp_p
     assert "needs masks=" in refusal(*words, "composite=paste", f"out={tmp_path / 'other'}")
 
 
+def test_a_small_bold_thing_in_a_labelled_image_is_shown_often(tmp_path):
+    pixels, mask = np.full((640, 640, 3), 60, np.uint8), np.zeros((640, 640), np.uint8)
+    pixels[100:104], mask[100:104] = 75, 255
+    pixels[520:560, 540:544] = 255  # in one tile of a hundred
+    save(tmp_path / "a.png", pixels)
+    save(tmp_path / "a-mask.png", mask)
+    keys = "fold=all", "data.val_share=0", "data.real_only=true", "data.augment=turns"
+    batch = load_experiment(*TINY, f"data.root={tmp_path}", *keys).data.batch(0, 200)
+    assert 0.08 < (batch["image"] == 255).flatten(1).any(1).float().mean() < 0.25
+
+
 def test_masks_without_a_root_serve_as_soil(photos):
     save(photos / "loam00-mask.png", np.zeros((200, 200), np.uint8))
     data = load_experiment(*TINY, f"data.root={photos}", "fold=all").data

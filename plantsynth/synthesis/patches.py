@@ -75,6 +75,12 @@ def look_over(
     return threaded("looking for lines", look, tiles)
 
 
+def boldness(pixels: Pixels) -> Field:
+    """How far each coarse cell stands out from its ground, squared."""
+    coarse = shrunk(pixels, COARSE).astype(np.float32)
+    return np.asarray(np.maximum.reduce(cv2.split(np.square(coarse - cv2.blur(coarse, (9, 9))))))
+
+
 def _widened(mask: Mask) -> Mask:
     return cv2.dilate(mask.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 from skimage.morphology import skeletonize
 
@@ -13,7 +12,7 @@ from plantsynth.data.regions import Region
 from plantsynth.data.tiles import pad_to
 from plantsynth.synthesis.fields import Field, shrunk
 from plantsynth.synthesis.looks import Looks
-from plantsynth.synthesis.patches import COARSE, Patch, find_frames, look_over, windows
+from plantsynth.synthesis.patches import COARSE, Patch, boldness, find_frames, look_over, windows
 
 PATCH_SIDE = 256
 # How often a tile is taken at a line, at something bold, and anywhere. Roots and the things
@@ -84,7 +83,7 @@ class UnlabelledTiles:
 def _attractions(patch: Patch) -> Field:
     """For each coarse cell: how much line it has, how bold it is, and 1."""
     lines = shrunk(patch.oblique + np.float32(0.3) * patch.aligned, COARSE)
-    coarse = shrunk(patch.pixels, COARSE).astype(np.float32)
-    boldness = np.square(coarse - cv2.blur(coarse, (9, 9))).max(2)
     # Damped, so that a few dense patches do not stand for all the images.
-    return np.dstack([lines / (1 + lines.sum()) ** 0.3, boldness, np.ones_like(lines)])
+    return np.dstack(
+        [lines / (1 + lines.sum()) ** 0.3, boldness(patch.pixels), np.ones_like(lines)]
+    )
