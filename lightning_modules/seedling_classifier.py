@@ -160,6 +160,12 @@ class SeedlingClassifier(ClassifierModel, TrainingModule):
         self.log("val/loss", loss, batch_size=len(logits), sync_dist=True)
         return logits
 
+    def on_test_start(self) -> None:
+        """Fills the cache with a progress bar, and with the ranks sharing the work."""
+        data = self.trainer.datamodule  # type: ignore[attr-defined]
+        if data is not None and len(data.test):
+            self._described([data.test])
+
     def test_step(self, batch: Batch, batch_idx: int) -> Tensor:
         return self.recognise(batch["pixels"].cpu().numpy(), remember=True)
 

@@ -82,7 +82,7 @@ class UsefulnessStudy:
         teacher = self.plan.study["teacher"]
         if teacher is None and self.data["unlabelled"]:
             teacher = "seedling_classifier"
-        check_choice("study.teacher", teacher, (None, "seedling_classifier", "judge"))
+        check_choice("study.teacher", teacher, (None, "seedling_classifier"))
         return teacher
 
     def check_has_masks(self) -> None:

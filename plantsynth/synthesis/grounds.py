@@ -11,6 +11,7 @@ from plantsynth.data.cutout import Mask, find_vegetation
 from plantsynth.data.images import Pixels, resize, scaled_shape
 
 MARGIN = 1 / 30  # of the photo's side; around a plant lie its fringe and its shadow
+SEAM = 1 / 25  # of the photo's side; over this width one part of it fades into another
 MOST_ENLARGED = 1.5
 MOST_LAYERS = 200
 
@@ -35,7 +36,10 @@ def ground(soil: Soil, size: int, shares: Sequence[float], rng: np.random.Genera
     shape = scaled_shape(soil.pixels, max(0.01, scale))
     pixels = resize(soil.pixels, *shape)
     bare = resize(soil.is_bare * np.uint8(255), *shape) > 127
-    layer = np.dstack([pixels, _feathered(bare, max(1.5, size / 100))]).astype(np.float32)
+    # The photo's own edges show as seams, unless they lie outside the picture.
+    is_whole = min(shape) >= size and bool(bare.all())
+    alpha = _feathered(np.pad(bare, 1, constant_values=is_whole), max(1.5, SEAM * min(shape)))
+    layer = np.dstack([pixels, alpha[1:-1, 1:-1]]).astype(np.float32)
     picture, uncovered = np.zeros((size, size, 3), np.float32), np.ones((size, size), np.float32)
     for number in range(MOST_LAYERS):  # each lies under those before it
         turned = np.rot90(layer[:: rng.choice([-1, 1])], int(rng.integers(4)))

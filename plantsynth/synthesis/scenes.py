@@ -18,7 +18,7 @@ Layer = NDArray[np.float32]  # RGBA, with the colours multiplied by an alpha fro
 PLANT_LEVEL = 25  # a generator's black is not quite black
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 LEAST_INSIDE = 0.8  # the share of a plant that lies within the picture
-NEIGHBOURS = 0.35  # the share of the plants that are put next to another
+NEIGHBOURS = 0.25  # the share of the plants that are put next to another
 TRIES = 20
 
 
