@@ -52,6 +52,8 @@ def _options() -> argparse.Namespace:
     options = parser.parse_args()
     if unknown := set(options.rows) - set(ROWS):
         parser.error(f"no row is called {unknown.pop()}")
+    if options.segmenter and not (options.segmenter / "results.json").exists():
+        parser.error(f"{options.segmenter} is not the folder of a finished training")
     return options
 
 

@@ -55,7 +55,9 @@ class Operators(TorchDispatchMode):
             is_shaped_by_data = any(x is not None and x.dtype == torch.bool for x in args[1])
         else:
             is_shaped_by_data = torch.Tag.dynamic_output_shape in operator.tags
-        if is_shaped_by_data or operator is aten.lift_fresh.default:  # which copies Python's values
+        is_read = torch.Tag.data_dependent_output in operator.tags
+        is_copy = operator is aten.lift_fresh.default  # of Python's values
+        if is_shaped_by_data or is_read or is_copy:
             self.found.append(operator.name())
         self.count += computes(operator)
         return operator(*args, **kwargs or {})
@@ -83,12 +85,13 @@ def counted(name: str, folder: Path) -> LastStep:
     has_folds = "fold" in Composer().resolve([f"experiment={name}"])
     words = [f"data.root={folder / ('roots' if has_folds else 'plants')}"]
     words += ["data.labelled=2"] if name == "root_segmenter" else []
-    with redirect_stdout(io.StringIO()):
-        experiment, last = load_experiment(f"experiment={name}", "preset=tiny", *words), LastStep()
+    last = LastStep()
     trainer = Trainer(
         accelerator="cpu", max_steps=STEPS, limit_val_batches=0, callbacks=[last], barebones=True
     )
-    trainer.fit(experiment.model, datamodule=experiment.data)
+    with redirect_stdout(io.StringIO()):
+        experiment = load_experiment(f"experiment={name}", "preset=tiny", *words)
+        trainer.fit(experiment.model, datamodule=experiment.data)
     return last
 
 

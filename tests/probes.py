@@ -22,7 +22,7 @@ class Stop(Callback):
 
     def on_train_batch_start(self, trainer, module, *_):
         if trainer.global_step == self.step and self.trigger.exists():
-            self.trigger.unlink()
+            self.trigger.unlink(missing_ok=True)
             workers = [each.pid for each in multiprocessing.active_children() if each.daemon]
             for pid in (*workers, os.getpid()):
                 os.kill(pid, signal.SIGTERM)

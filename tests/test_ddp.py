@@ -10,7 +10,17 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 import torch
-from helpers import EXPERIMENTS, PROGRAM, checkpoint, probe, results, same_weights, succeed
+from helpers import (
+    EXPERIMENTS,
+    PROGRAM,
+    UNSCORED,
+    checkpoint,
+    probe,
+    results,
+    run,
+    same_weights,
+    succeed,
+)
 
 from plantsynth.api import UserError, load_experiment
 from plantsynth.common import ranks
@@ -76,6 +86,18 @@ def test_two_nodes_under_torchrun(arguments, tmp_path):
         for node in nodes:
             node.terminate()
     check_job(tmp_path / "run", tmp_path / "seen", arguments("unet")[-1], tmp_path / "alone")
+
+
+def test_a_signal_to_one_rank_stops_both_by_the_next_log_step(arguments, tmp_path):
+    (tmp_path / "trigger").touch()
+    words = "-m", *arguments("judge"), *UNSCORED, "trainer=ddp", "trainer.accelerator=cpu"
+    words += "trainer.log_every=4", "budget.steps=6", "budget.rounds=1", f"out={tmp_path / 'out'}"
+    words += (probe("Stop", step=1, trigger=tmp_path / "trigger"),)
+    assert run(*words).exit_code == 1
+    (folder,) = (tmp_path / "out").glob("judge*")
+    assert 2 <= checkpoint(folder)["step"] <= 4
+    succeed(*words)
+    assert results(folder)["training"]["steps"] == 6
 
 
 def test_a_batch_that_cannot_be_split_is_refused(arguments):
