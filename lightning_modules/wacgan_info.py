@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from lightning.pytorch.utilities.types import OptimizerConfig
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy, one_hot
+from torch.nn.functional import cross_entropy
 
 from plantsynth.common.errors import check_choice, check_count
 from plantsynth.inference.roles import Control, SeedlingGeneratorModel
@@ -120,7 +120,8 @@ class WacGANInfo(SeedlingGeneratorModel, AdversarialModule):
         return (2 * uniform[:, : self.noise_size] - 1), (2 * uniform[:, self.noise_size :] - 1)
 
     def decode(self, labels: Tensor, noise: Tensor, controls: Tensor) -> Tensor:
-        return self.generator(torch.cat([noise, controls, one_hot(labels, len(self.classes))], 1))
+        one_hot = labels[:, None] == torch.arange(len(self.classes), device=labels.device)
+        return self.generator(torch.cat([noise, controls, one_hot], 1))
 
     def confidence(self, images: Tensor, labels: Tensor) -> Tensor:
         return class_probability(self.critic(images).class_logits, labels)
