@@ -11,6 +11,7 @@ from plantsynth.datamodules.seedlings import Seedlings
 
 from plantsynth.common.errors import UserError
 from plantsynth.data.cutout import find_plant
+from plantsynth.data.plant_groups import plant_places
 from plantsynth.data.provenance import ImageSet
 from plantsynth.data.species import EPPO_CODES
 from plantsynth.runs.composer import Composer
@@ -111,6 +112,11 @@ def test_a_plants_photos_stay_together(tmp_path, name, group):
     later = Seedlings(tmp_path, 32, seed=0, workers=0, split="all", **keys)
     later.load(seen)
     assert later.test.names() == data.test.names()
+
+
+def test_names_that_only_count_or_wrap_are_no_groups():
+    files = [f"plant2024/{name}/plant_{n:03}.jpg" for name in "ab" for n in range(3)]
+    assert plant_places(files, list("aaabbb"), "auto") == [""] * 6
 
 
 def test_draws_change_the_labels_and_not_the_test(plants):

@@ -23,7 +23,7 @@ def plant_places(files: Sequence[str], classes: Sequence[str] | None, group: str
         return [""] * len(files)
     if group != "auto":
         return [_matched(str(group), file, must_match=classes is not None) for file in files]
-    plants = [_numbered(file) for file in files]
+    plants = _numbered(files)
     if classes is None:  # such a photo may show that number's plant in any class
         return plants
     places = [plant and f"{plant}/{name}" for plant, name in zip(plants, classes, strict=True)]
@@ -32,9 +32,14 @@ def plant_places(files: Sequence[str], classes: Sequence[str] | None, group: str
     return places if is_repeated else [""] * len(files)
 
 
-def _numbered(file: str) -> str:
-    found = NUMBERED_PLANT.findall(file)
-    return f"/{found[0][0].lower()}{found[0][1]}" if found else ""
+def _numbered(files: Sequence[str]) -> list[str]:
+    """The first plant that each path names. One that is in every path, as `plant2024/`, is none."""
+    named = [
+        [f"/{word.lower()}{number}" for word, number in NUMBERED_PLANT.findall(file)]
+        for file in files
+    ]
+    everywhere = set.intersection(*map(set, named)) if len(named) > 1 else set()
+    return [next((plant for plant in each if plant not in everywhere), "") for each in named]
 
 
 def _matched(pattern: str, file: str, must_match: bool) -> str:
