@@ -33,7 +33,7 @@ class SeedlingSplits(SplitDataModule[Plants], ABC):
     Args:
         root: A folder or a zip of photos.
         size: The side of a sample, in pixels.
-        framing: `fit`, `true_size`, or `auto` for the latter where it is known.
+        framing: `fit`, `true_size`, `random_size`, or `auto` for the true size where it is known.
         background: `remove` cuts each plant out, and `keep` takes its photo whole.
         grasses: False reads the Plant Seedlings Dataset as the paper's nine species, by their
             EPPO codes. Any other dataset keeps all its classes either way.
@@ -61,7 +61,7 @@ class SeedlingSplits(SplitDataModule[Plants], ABC):
     ) -> None:
         self.class_keys, self.splitting = take_fields(ClassKeys, keys), take_fields(LeavePOut, keys)
         super().__init__(**keys)
-        check_choice("data.framing", framing, ("auto", "fit", "true_size"))
+        check_choice("data.framing", framing, ("auto", "fit", "true_size", "random_size"))
         check_choice("data.background", background, ("remove", "keep"))
         check_choice("data.grasses", grasses, (True, False))
         check_count("data.size", size, 16, 1024)

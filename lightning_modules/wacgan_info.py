@@ -1,5 +1,6 @@
 """WacGAN-info: a Wasserstein GAN with a class head and an info head. With no codes, WacGAN."""
 
+import copy
 from collections.abc import Callable
 from typing import Any
 
@@ -14,6 +15,7 @@ from plantsynth.inference.sampling import class_probability
 from plantsynth.networks.wacgan import CriticHeads
 
 from .adversarial import CRITIC, GENERATOR, AdversarialModule, constant_then_linear
+from .averaging import update_average
 from .base import Batch, Factory
 from .optimizers import make_optimizer
 
@@ -26,11 +28,13 @@ class WacGANInfo(SeedlingGeneratorModel, AdversarialModule):
         discriminator: a factory, given `classes`, `codes` and `size`.
         noise_size, info_codes: how many values of each a latent has.
         critic_steps: the critic's updates for each of the generator's.
-        learning_rate, critic_learning_rate, betas: of the two Adam optimisers.
+        learning_rate, critic_learning_rate, betas: of the two optimisers.
         decay: lets both rates fall to zero over the second half of training.
         penalty_weight, class_weight, info_weight: λ, w_C and w_I of the paper.
         penalty_norm: `image` or `column`; see `gradient_penalty`.
         fake_class_weight: of the samples in the critic's class loss, beside the real images.
+        optimizer: `adam` or `muon`.
+        averaged: draws samples with a running average of the generator's weights.
         common: `batch_size`, and the DataModule's `model_arguments`.
     """
 
@@ -50,6 +54,8 @@ class WacGANInfo(SeedlingGeneratorModel, AdversarialModule):
         class_weight: float,
         info_weight: float,
         fake_class_weight: float,
+        optimizer: str = "adam",
+        averaged: bool = False,
         **common: Any,
     ) -> None:
         super().__init__(**common)
@@ -58,13 +64,14 @@ class WacGANInfo(SeedlingGeneratorModel, AdversarialModule):
         check_choice("model.penalty_norm", penalty_norm, ("image", "column"))
         classes = len(self.classes)
         self.generator = generator(inputs=noise_size + info_codes + classes, size=self.size)
+        self.average = copy.deepcopy(self.generator).requires_grad_(False) if averaged else None
         self.critic = discriminator(classes=classes, codes=info_codes, size=self.size)
         self.controls = [Control(f"u{number + 1}", -1, 1) for number in range(info_codes)]
         self.noise_size, self.critic_steps = noise_size, critic_steps
         self.rates, self.betas, self.decay = (learning_rate, critic_learning_rate), betas, decay
         self.penalty_weight, self.penalty_norm = penalty_weight, penalty_norm
         self.class_weight, self.info_weight = class_weight, info_weight
-        self.fake_class_weight = fake_class_weight
+        self.fake_class_weight, self.optimizer = fake_class_weight, optimizer
 
     @property
     def images_per_step(self) -> int:
@@ -97,6 +104,8 @@ class WacGANInfo(SeedlingGeneratorModel, AdversarialModule):
             fake_class, info = _class_and_info_losses(on_fake, labels, codes)
             loss = self.class_weight * fake_class + self.info_weight * info - on_fake.source.mean()
             self.manual_backward(loss)
+        if self.average:
+            update_average(self.average, self.generator, self.steps_done)
 
         return self.end_step(
             loss,
@@ -111,7 +120,7 @@ class WacGANInfo(SeedlingGeneratorModel, AdversarialModule):
     def _fakes(self, count: int) -> tuple[Tensor, Tensor, Tensor]:
         labels = torch.randint(len(self.classes), (count,), device=self.device)
         noise, codes = self.draw_latents(labels, None)
-        return self.decode(labels, noise, codes), labels, codes
+        return self.generator(self._latents(labels, noise, codes)), labels, codes
 
     def draw_latents(self, labels: Tensor, noise: torch.Generator | None) -> tuple[Tensor, Tensor]:
         """With no generator they are drawn on the model's device, for training."""
@@ -120,8 +129,11 @@ class WacGANInfo(SeedlingGeneratorModel, AdversarialModule):
         return (2 * uniform[:, : self.noise_size] - 1), (2 * uniform[:, self.noise_size :] - 1)
 
     def decode(self, labels: Tensor, noise: Tensor, controls: Tensor) -> Tensor:
+        return (self.average or self.generator)(self._latents(labels, noise, controls))
+
+    def _latents(self, labels: Tensor, noise: Tensor, codes: Tensor) -> Tensor:
         one_hot = labels[:, None] == torch.arange(len(self.classes), device=labels.device)
-        return self.generator(torch.cat([noise, controls, one_hot], 1))
+        return torch.cat([noise, codes, one_hot], 1)
 
     def confidence(self, images: Tensor, labels: Tensor) -> Tensor:
         return class_probability(self.critic(images).class_logits, labels)
@@ -129,7 +141,7 @@ class WacGANInfo(SeedlingGeneratorModel, AdversarialModule):
     def configure_optimizers(self) -> list[OptimizerConfig]:
         pairs = zip((self.generator, self.critic), self.rates, strict=True)
         return [
-            self.scheduled(make_optimizer("adam", network.parameters(), rate, self.betas))
+            self.scheduled(make_optimizer(self.optimizer, network.parameters(), rate, self.betas))
             for network, rate in pairs
         ]
 

@@ -103,10 +103,10 @@ def test_the_seedling_study_reports_a_failure_and_what_needed_it(plants, tmp_pat
         "study.splits=[1]",
     )
     parts = "study.parts=[generators,usefulness,guidance]", "study.guidances=[1,2]"
-    broken = "study.jobs.wacgan.data.size=48", "study.jobs.generate.min_confidence=2"
+    broken = "study.jobs.wacgan.data.size=40", "study.jobs.generate.min_confidence=2"
     assert run(*words, *parts, *broken, f"out={tmp_path}").exit_code == 1
     problems = results(tmp_path / "report")["data"]["problems"]
-    assert "data.size=48" in problems["wacgan/split1"]
+    assert "data.size=40" in problems["wacgan/split1"]
     assert problems["samples-only/split1"] == "failed: needs samples/split1"
 
     succeed(*words, *parts, f"out={tmp_path}")

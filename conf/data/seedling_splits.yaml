@@ -8,7 +8,7 @@ group: auto # which photos show one plant; or image, or a regular expression on 
 trains: generator # on the parts that test the same split's judge
 size: 128
 background: remove # or keep
-framing: auto # fit, or true_size within 400 px
+framing: auto # fit, random_size, or true_size within 400 px
 parts: 4
 left_out: 0.5 # the p of leave-p-out
 split: ${split}

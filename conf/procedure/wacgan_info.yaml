@@ -24,6 +24,8 @@ model:
   noise_size: 128
   info_codes: 2
   critic_steps: 5
+  optimizer: adam # or muon
+  averaged: false # samples come from a running average of the generator's weights
   learning_rate: 1e-3
   critic_learning_rate: 2e-4
   betas: [0.5, 0.9]

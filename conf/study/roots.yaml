@@ -11,7 +11,8 @@ ratings: null # a folder of raters' CSV files
 
 study:
   _target_: plantsynth.studies.roots.plan_roots
-  parts: [ablation, weights, separation, shadows, augmentation, recipe]
+  parts: [ablation, weights, separation, shadows, augmentation, recipe] # also segmenter
+  seeds: 1 # of each generator in the ablation
   folds: null # all of them; the first also carries the ablation
   generators:
     [model0, model1, model2, model3, model4, model5, model6, model7, at_model1, at_model3, at_model4]

@@ -8,7 +8,7 @@ data:
 
 study:
   _target_: plantsynth.studies.seedlings.plan_seedlings
-  parts: [judges, generators, usefulness] # also scarce and guidance
+  parts: [judges, generators, usefulness] # also scarce, guidance and sizes
   splits: null # all of them
   generators: [wacgan, wacgan_info, seedling_flow]
   useful_generator: seedling_flow # whose samples the classifiers train on

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from plantsynth.common.randomness import log_uniform, numpy_rng
 from plantsynth.data.images import Pixels, resize
 
 Mask = NDArray[np.bool_]
@@ -18,6 +19,7 @@ BLACK = 12  # the brightest level that counts as a cut-out's background
 LEAST_LEAF = 8  # px; a mask whose pieces are all shorter holds no plant
 TRUE_SIZE_FRAME = 400  # px; the seedling paper leaves out larger images
 FIT_SHARE = 0.94  # of the frame, taken by the circle around a fitted plant
+RANDOM_SIZES = (0.35, 1.0)  # of a fitted plant's size
 
 
 def is_segmented(photo: Pixels) -> bool:
@@ -130,12 +132,17 @@ def enclosing_circle(plant: Pixels) -> tuple[float, float, float] | None:
 
 
 def framed(plant: Pixels, size: int, framing: str) -> Pixels | None:
-    """`fit` makes every plant fill the frame at any turn; `true_size` keeps their relative size."""
+    """`fit` makes every plant fill the frame at any turn; `true_size` keeps their relative size.
+
+    `random_size` gives each plant a size of its own, for photos that have lost the true one.
+    """
     circle = enclosing_circle(plant)
     if circle is None:
         return None
     x, y, side = circle[0], circle[1], round(2 * circle[2] / FIT_SHARE)
     if framing == "true_size":
         x, y, side = plant.shape[1] / 2, plant.shape[0] / 2, TRUE_SIZE_FRAME
+    elif framing == "random_size":
+        side = round(side / log_uniform(RANDOM_SIZES, numpy_rng("size", plant.sum())))
     shift = np.array([[1, 0, round(side / 2 - x)], [0, 1, round(side / 2 - y)]], np.float32)
     return resize(np.asarray(cv2.warpAffine(plant, shift, (side, side))), size, size)

@@ -26,7 +26,7 @@ class Frame(NamedTuple):
 
     Args:
         side: Of the square, in pixels.
-        framing: `fit` or `true_size`, for a cut-out.
+        framing: `fit`, `true_size` or `random_size`, for a cut-out.
         background: `remove` cuts the plant out, and `keep` takes the photo whole.
     """
 

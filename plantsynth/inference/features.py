@@ -9,12 +9,13 @@ import torch
 from torch import Tensor
 
 from plantsynth.common.files import atomic, cache_folder
+from plantsynth.common.hardware import has_bfloat16, inference
 from plantsynth.data.cutout import find_plant, is_segmented
 from plantsynth.data.images import Pixels
 from plantsynth.data.tensors import to_signed
 from plantsynth.networks.plant_encoder import PlantEncoder
 
-FORMAT = 1  # of all that decides a photo's features, besides the encoder's weights and layers
+FORMAT = 1  # of all that decides a photo's features, besides weights, layers and precision
 GREY = 77  # behind a cut-out; a pretrained network tells dark leaves from black less well
 CPU_BATCH = 8  # larger ones do not fit a core's cache
 
@@ -28,7 +29,7 @@ def describe(encoder: PlantEncoder, photos: Pixels) -> Tensor:
     images, weights = to_signed(photos, device), torch.tensor(masks[:, None], device=device).float()
     size = CPU_BATCH if device.type == "cpu" else len(photos)
     was_training = encoder.training
-    with torch.no_grad(), torch.autocast(device.type, enabled=False):
+    with inference(device):
         rows = list(map(encoder.eval(), images.split(size), weights.split(size)))
     encoder.train(was_training)
     return torch.cat(rows).cpu()
@@ -42,7 +43,9 @@ class CachedFeatures:
     """
 
     def __init__(self, encoder: PlantEncoder) -> None:
-        digest = hashlib.sha256(repr((FORMAT, encoder.layers)).encode())
+        digest = hashlib.sha256(
+            repr((FORMAT, encoder.layers, has_bfloat16(encoder.mean.device))).encode()
+        )
         for weights in encoder.state_dict().values():
             digest.update(weights.cpu().contiguous().numpy().data)
         self.encoder, self.folder = encoder, cache_folder() / "features" / digest.hexdigest()[:16]

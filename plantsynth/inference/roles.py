@@ -69,7 +69,7 @@ class PlantModel(Model):
     Args:
         classes: the names of the classes, in the order of their labels.
         size: the side of its images.
-        framing: how plants are placed in them, `fit` or `true_size`.
+        framing: how plants are placed in them, `fit`, `true_size` or `random_size`.
     """
 
     def __init__(self, classes: Sequence[str], size: int, framing: str, **rest: Any) -> None:

@@ -41,7 +41,8 @@ class PlantEncoder(Backbone):
             stop_early=True,
             intermediates_only=True,
         )
-        return torch.cat([_pooled(each, masks) for each in maps], 1)
+        with torch.autocast(images.device.type, enabled=False):
+            return torch.cat([_pooled(each.float(), masks) for each in maps], 1)
 
 
 def _pooled(features: Tensor, masks: Tensor) -> Tensor:

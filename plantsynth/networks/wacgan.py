@@ -9,7 +9,15 @@ from torch import Tensor, nn
 from plantsynth.common.errors import check_choice, check_range
 from plantsynth.networks.layers import LeakyDropout, TransposedConv
 
-SIZES = (32, 64, 128, 256)
+# For each image size, the channels of the generator's hidden layers, in units of its width.
+MULTIPLES = {
+    32: (8, 4, 1),
+    48: (12, 6, 3, 1),
+    64: (12, 6, 3, 1),
+    128: (12, 6, 4, 3, 1),
+    256: (12, 6, 4, 3, 2, 1),
+}
+SIZES = tuple(MULTIPLES)
 
 
 class WacGANGenerator(nn.Module):
@@ -17,19 +25,19 @@ class WacGANGenerator(nn.Module):
 
     Args:
         inputs: the length of a latent: noise, info codes and the one-hot class.
-        size: the images' side. Each halving drops one layer.
+        size: the images' side. Each halving drops one layer. For 48 px the first kernel is 3×3.
         width: the last hidden layer's channels.
     """
 
     def __init__(self, inputs: int, size: int = 128, width: int = 64) -> None:
         super().__init__()
         check_choice("data.size", size, SIZES)
-        multiples = {32: (8, 4, 1), 64: (12, 6, 3, 1), 128: (12, 6, 4, 3, 1)}
-        widths = [width * m for m in multiples.get(size, (12, 6, 4, 3, 2, 1))]
+        widths = [width * multiple for multiple in MULTIPLES[size]]
         self.project = nn.Sequential(nn.Linear(inputs, widths[0]), nn.ReLU())
         layers: list[nn.Module] = []
         for wide, narrow in pairwise(widths):
-            layers += [TransposedConv(wide, narrow, 5, 2), nn.BatchNorm2d(narrow), nn.ReLU()]
+            kernel = 3 if size == 48 and not layers else 5
+            layers += [TransposedConv(wide, narrow, kernel, 2), nn.BatchNorm2d(narrow), nn.ReLU()]
         self.layers = nn.Sequential(*layers, TransposedConv(width, 3, 8, 2), nn.Tanh())
 
     def forward(self, latents: Tensor) -> Tensor:
@@ -61,7 +69,7 @@ class WacGANCritic(nn.Module):
         self.split = [1, classes, codes]
         layers: list[nn.Module] = []
         channels = 3
-        for depth in range(4 if size == 32 else 6):
+        for depth in range(4 if size < 64 else 6):
             stride, padding = (2, 1) if depth % 2 == 0 else (1, 0)
             layers += [
                 nn.Conv2d(channels, width * 2**depth, 3, stride, padding),

@@ -60,6 +60,24 @@ def line_chart(x: Sequence[float], lines: Mapping[str, Sequence[float]], x_label
     return _pixels(figure)
 
 
+def interval_chart(
+    estimates: Mapping[str, tuple[float, float]], marks: Mapping[str, float], label: str
+) -> Pixels:
+    """A row for each value and its margin, the lowest on top, and a line for each mark."""
+    figure = _figure(7, 1.4 + 0.27 * len(estimates))
+    axes = figure.subplots()
+    names = sorted(estimates, key=lambda name: estimates[name], reverse=True)
+    values, margins = np.nan_to_num([estimates[name] for name in names], posinf=0).T
+    axes.errorbar(values, range(len(names)), xerr=margins, fmt="o", capsize=3)
+    axes.set_yticks(range(len(names)), names, parse_math=False)
+    for number, (name, value) in enumerate(marks.items(), 1):
+        axes.axvline(value, color=f"C{number}", linestyle="--", label=name)
+    axes.set_xlabel(label)
+    axes.grid(alpha=0.3)
+    figure.legend(loc="outside upper right", ncols=2)
+    return _pixels(figure)
+
+
 def length_chart(
     true: Sequence[float], predicted: Sequence[float], correlation: float, bias: float
 ) -> Pixels:

@@ -7,6 +7,7 @@ from statistics import fmean
 from plantsynth.data.images import read_rgb
 from plantsynth.plots.grids import grid
 from plantsynth.report import published, roots
+from plantsynth.report.ablation import ablation_exhibits
 from plantsynth.report.records import Run
 from plantsynth.report.tables import Exhibit, Measure, Picture, Row, Table, summarised
 from plantsynth.report.variants import HELD_OUT, SYNTHETIC, Variant, variants
@@ -22,6 +23,7 @@ def root_paper_exhibits(runs: Sequence[Run]) -> Iterator[Exhibit]:
     plain = [v for v in latest if v not in atrous]
     yield from _generators("roots-table2", "Table 2. Generators", plain)
     yield from _generators("roots-table4", "Table 4. Generators with atrous convolution", atrous)
+    yield from ablation_exhibits(latest)
     yield from _separations(_part(runs, "separation"))
     best = variants(run for run in runs if run.role == "root generator" and not run.is_latest)
     yield from _lowest_loss(best, latest)

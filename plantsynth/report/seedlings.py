@@ -34,6 +34,7 @@ def seedling_exhibits(runs: Sequence[Run]) -> Iterator[Exhibit]:
             "Means over the splits, with their range shaded. The confidence is the generator's own."
         )
         yield Picture("filtering", "Confidence filtering", note, filtering_chart(curves))
+    yield from _codes(generators)
     yield from _guidance(runs)
     for number, variant in enumerate(generators):
         yield from _pictures(variant, number)
@@ -123,6 +124,30 @@ def _classifiers(runs: list[Run]) -> Table:
     return Table("seedlings-classifiers", "Classifiers", note, rows)
 
 
+def _codes(generators: list[Variant]) -> Iterator[Table]:
+    """A code's meaning and sign differ from run to run, so runs are listed and not averaged."""
+    rows: list[Row] = [
+        {"Generator": variant.name, "Run": run.name} | correlations
+        for variant in generators
+        for run in variant.runs
+        if (correlations := _correlations(run))
+    ]
+    if rows:
+        note = (
+            "Correlations with the samples' measured size (−1 to 1) and with the direction of "
+            "their long axis (0 to 1). A control that sweeps the half turn evenly scores 0.78."
+        )
+        yield Table("seedlings-controls", "What each control goes with", note, rows)
+
+
+def _correlations(run: Run) -> Row:
+    return {
+        " with ".join(key.split("/")[1:]): Measure(value, digits=2)
+        for key, value in run.metrics.items()
+        if key.startswith("controls/")
+    }
+
+
 def _guidance(runs: Sequence[Run]) -> Iterator[Picture]:
     scored = [r for r in runs if "guidance" in r.config.get("model", {}) and r.task == "evaluate"]
     # A study puts each guidance's classifier beside its scores.
@@ -151,11 +176,7 @@ def _guidance(runs: Sequence[Run]) -> Iterator[Picture]:
 
 def _pictures(variant: Variant, number: int) -> Iterator[Picture]:
     first = variant.runs[0]
-    correlations = ", ".join(
-        f"{key.split('/')[1]} with {key.split('/')[2]} {Measure(value, digits=2)}"
-        for key, value in first.metrics.items()
-        if key.startswith("controls/")
-    )
+    correlations = ", ".join(f"{name} {value}" for name, value in _correlations(first).items())
     figures = {
         "samples": ("Samples", "Each column has the same noise."),
         "traversal": ("Controls", f"Correlations: {correlations}."),

@@ -34,6 +34,7 @@ ADDED_KEYS: dict[str, Record] = {
     "datamodules.root_textures.RootTextures": _ROOT_KEYS,
     "datamodules.root_tiles.RootTiles": _ROOT_KEYS,
     "datamodules.seedlings.Seedlings": _SEEDLING_KEYS,
+    "lightning_modules.wacgan_info.WacGANInfo": {"optimizer": "adam", "averaged": False},
     "lightning_modules.seedling_flow.SeedlingFlow": {
         "encoder": None,
         "appearance": 0,

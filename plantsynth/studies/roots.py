@@ -1,14 +1,15 @@
 """`study=roots`: the root paper, and the recipes that it is compared with."""
 
+from itertools import product
 from pathlib import Path
 from typing import Any
 
-from plantsynth.common.errors import UserError
+from plantsynth.common.errors import UserError, check_count
 from plantsynth.data.inventory import sort_out
 from plantsynth.data.provenance import ImageSet
 from plantsynth.studies.plan import Plan
 
-PARTS = ("ablation", "weights", "separation", "shadows", "augmentation", "recipe")
+PARTS = ("ablation", "weights", "separation", "shadows", "augmentation", "recipe", "segmenter")
 PAPER_GENERATOR = "model1"
 PAPER_SYNTHETIC_SHARE = round(10 / 13, 3)  # 22,000 generated tiles to 6,600 real ones
 SMALL_SHARE = round(1 / 3, 3)
@@ -20,11 +21,12 @@ def plan_roots(plan: Plan) -> None:
     folds = plan.folds("folds", plan.data_of("unet")["folds"])
     first_fold = folds[0]
     if "ablation" in parts or "weights" in parts:
-        for name in plan.listed("generators"):
-            run = study.cyclegan(name, first_fold)
+        check_count("study.seeds", plan.study["seeds"])
+        for repeat, name in product(range(plan.study["seeds"]), plan.listed("generators")):
+            run = study.cyclegan(name, first_fold, repeat)
             if "weights" in parts:
                 best = {"checkpoint": run / "checkpoints" / "best.ckpt", "data.root": study.root}
-                plan.add(f"weights/{name}", "evaluate", best)
+                plan.add(f"weights/{_repeated(name, repeat)}", "evaluate", best)
     if "separation" in parts:
         for method in ("threshold", "spatial"):
             for repeat in range(TIMING_REPEATS):
@@ -36,8 +38,12 @@ def plan_roots(plan: Plan) -> None:
             study.pasted(f"shadows/{opacity}", first_fold, options, "shadows")
     for fold in folds:
         arms = study.paper_arms(fold) if "augmentation" in parts else {}
+        tests = study.tests(fold, with_synthetic=bool(arms))
         if arms or "recipe" in parts:
-            study.segmenters(fold, arms | study.other_arms(fold, "recipe" in parts), bool(arms))
+            for arm, settings in (arms | study.other_arms(fold, "recipe" in parts)).items():
+                study.segmenter("unet", arm, fold, settings, tests)
+        if "segmenter" in parts:
+            study.segmenter("root_segmenter", "root_segmenter", fold, {}, tests)
 
 
 class RootStudy:
@@ -54,9 +60,12 @@ class RootStudy:
         if self.test and _images(self.soils, self.root).touches(_images(self.test), places=False):
             raise UserError("test= shares images with soils= or data.root=; it must be new to both")
 
-    def cyclegan(self, generator: str, fold: int) -> Path:
-        settings = {"data.root": self.root, "generator": generator, "fold": fold}
-        return self.plan.add(f"cyclegan/{generator}-fold{fold}", "cyclegan", settings)
+    def cyclegan(self, generator: str, fold: int, repeat: int = 0) -> Path:
+        seed = self.plan.config["seed"] + repeat
+        settings = {"data.root": self.root, "generator": generator, "fold": fold, "seed": seed}
+        return self.plan.add(
+            f"cyclegan/{_repeated(generator, repeat)}-fold{fold}", "cyclegan", settings
+        )
 
     def pasted(self, name: str, fold: int, options: dict[str, Any], part: str = "data") -> Path:
         """Tiles made the paper's way, with that fold's own generator."""
@@ -92,9 +101,10 @@ class RootStudy:
             arms["Wn + paired"] = fresh | {"data.fresh.checkpoint": paired}
         return arms
 
-    def segmenters(self, fold: int, arms: dict[str, dict[str, Any]], paper_test: bool) -> None:
+    def tests(self, fold: int, with_synthetic: bool) -> dict[str, dict[str, Any]]:
+        """The test sets beside the held-out images."""
         tests: dict[str, dict[str, Any]] = {}
-        if paper_test:
+        if with_synthetic:
             options = {"part": "test", "count": self.plan.study["test_tiles"]}
             tiles = self.pasted(f"tiles/test-fold{fold}", fold, options)
             tests["synthetic"] = {"data.root": tiles, "data.scale": 1.0}  # drawn at scale already
@@ -103,12 +113,20 @@ class RootStudy:
             tests["other-soil"] = {"data.root": self.test} | (
                 {"data.scale": scale} if scale else {}
             )
-        for arm, settings in arms.items():
-            name = f"{arm.replace(' + ', '-')}-fold{fold}"
-            settings = {"data.root": self.root, "fold": fold} | settings
-            run = self.plan.add(f"unet/{name}", "unet", settings, {"arm": arm})
-            for test, data in tests.items():
-                self.plan.add(f"{test}/{name}", "evaluate", {"checkpoint": run} | data)
+        return tests
+
+    def segmenter(
+        self, kind: str, arm: str, fold: int, settings: dict[str, Any], tests: dict[str, Any]
+    ) -> None:
+        name = f"{arm.replace(' + ', '-')}-fold{fold}"
+        settings = {"data.root": self.root, "fold": fold} | settings
+        run = self.plan.add(f"{kind}/{name}", kind, settings, {"arm": arm})
+        for test, data in tests.items():
+            self.plan.add(f"{test}/{name}", "evaluate", {"checkpoint": run} | data)
+
+
+def _repeated(name: str, repeat: int) -> str:
+    return f"{name}-repeat{repeat}" if repeat else name
 
 
 def _images(*folders: Path) -> ImageSet:

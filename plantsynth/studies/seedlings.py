@@ -7,7 +7,7 @@ from typing import Any
 from plantsynth.common.errors import UserError, check_choice, check_count, check_range
 from plantsynth.studies.plan import Plan
 
-PARTS = ("judges", "generators", "usefulness", "scarce", "guidance")
+PARTS = ("judges", "generators", "usefulness", "scarce", "guidance", "sizes")
 GENERATORS = ("wacgan", "wacgan_info", "seedling_flow")
 SAMPLES_ONLY = {"data.synthetic_share": 1.0}
 
@@ -25,6 +25,8 @@ def plan_seedlings(plan: Plan) -> None:
         if "generators" in parts:
             for name in plan.listed("generators"):
                 study.generator(name, split)
+        if "sizes" in parts:
+            study.with_sizes(split)
         if "usefulness" in parts:
             study.classifiers(useful, split, None)
         if "scarce" in parts:
@@ -60,6 +62,11 @@ class SeedlingStudy:
     def generator(self, kind: str, split: int, per_class: int | None = None) -> Path:
         settings = self._data(split, per_class) | {"judge": self.judge(split)}
         return self.plan.add(f"{kind}/{_name(split, per_class)}", kind, settings)
+
+    def with_sizes(self, split: int) -> None:
+        """Whether a code comes to mean size, on photos that have lost their true one."""
+        settings = self._data(split, None) | {"data.framing": "random_size"}
+        self.plan.add(f"sizes/split{split}", "wacgan_info", settings)
 
     def classifiers(self, kind: str, split: int, per_class: int | None) -> None:
         """On the generator's own real images, with its samples and without."""

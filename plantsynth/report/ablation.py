@@ -1,0 +1,61 @@
+"""What each of the root paper's switches does to a generator's KID."""
+
+from collections.abc import Iterator, Sequence
+from itertools import product
+from statistics import fmean
+from typing import Any
+
+from plantsynth.metrics.intervals import mean_interval
+from plantsynth.plots.charts import interval_chart
+from plantsynth.report.records import Run
+from plantsynth.report.roots import CONTROLS
+from plantsynth.report.tables import Exhibit, Measure, Picture, Row, Table
+from plantsynth.report.variants import Variant
+
+SWITCHES = {
+    "skips": "Skips with CBAM",
+    "pixel_shuffle": "Pixel shuffle",
+    "downsamplings": "More downsamplings",
+    "atrous": "Atrous block",
+}
+
+
+def ablation_exhibits(generators: Sequence[Variant]) -> Iterator[Exhibit]:
+    scored = [variant for variant in generators if variant.scores("kid")]
+    runs = [run for variant in scored for run in variant.runs if run.score("kid") is not None]
+    rows: list[Row] = []
+    for switch, name in SWITCHES.items():
+        if changes := kid_changes(runs, switch):
+            change, margin = mean_interval(changes)
+            verdict = "cannot tell" if abs(change) <= margin else "helps" if change < 0 else "hurts"
+            measure = Measure(change, margin, 4)
+            rows.append({"Switch": name, "Pairs": len(changes), "KID": measure, "Effect": verdict})
+    if not rows:
+        return
+    note = (
+        "The change in KID between two generators of one fold and seed that differ in that switch "
+        "alone of the four. Below zero is better. ± is half of a 95% interval over those pairs."
+    )
+    yield Table("roots-switches", "What each switch does", note, rows)
+    estimates = {variant.name: mean_interval(variant.scores("kid")) for variant in scored}
+    pool = Variant("", runs)
+    marks = {name: fmean(pool.scores(f"kid_{kind}")) for kind, name in CONTROLS.items()}
+    chart = interval_chart(estimates, marks, "KID (lower is better)")
+    yield Picture("roots-ablation", "The generators", "Means, with their 95% intervals.", chart)
+
+
+def kid_changes(runs: Sequence[Run], switch: str) -> list[float]:
+    """With the switch, less without it."""
+
+    def setting(run: Run) -> Any:
+        return run.training["generator"].get(switch, False)
+
+    def rest(run: Run) -> tuple[Any, ...]:
+        others = [run.training["generator"].get(key) for key in SWITCHES if key != switch]
+        return run.repeat, run.settings["data"], run.steps, others
+
+    return [
+        on.metrics["test/kid"] - off.metrics["test/kid"]
+        for on, off in product(runs, runs)
+        if setting(on) > setting(off) and rest(on) == rest(off)
+    ]
