@@ -43,9 +43,8 @@ class CachedFeatures:
     """
 
     def __init__(self, encoder: PlantEncoder) -> None:
-        digest = hashlib.sha256(
-            repr((FORMAT, encoder.layers, has_bfloat16(encoder.mean.device))).encode()
-        )
+        settings = FORMAT, encoder.layers, has_bfloat16(encoder.mean.device)
+        digest = hashlib.sha256(repr(settings).encode())
         for weights in encoder.state_dict().values():
             digest.update(weights.cpu().contiguous().numpy().data)
         self.encoder, self.folder = encoder, cache_folder() / "features" / digest.hexdigest()[:16]
