@@ -2,13 +2,16 @@
 
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 from helpers import refusal, results, run, succeed
 
 from plantsynth.common.files import read_csv, read_json, write_json
+from plantsynth.report.ablation import ablation_exhibits
 from plantsynth.report.ratings import rating_sheets
-from plantsynth.report.records import find_runs
+from plantsynth.report.records import Run, find_runs
+from plantsynth.report.variants import Variant
 
 
 def report(runs, *extra):
@@ -76,6 +79,29 @@ def test_ratings_as_spreadsheets_save_them(rated):
     assert "c.csv, line 2: variety is '4'" in message
 
 
+def test_a_switch_is_judged_on_pairs_that_differ_in_it_alone():
+    def generator(kid, seed, **switches):
+        config = {"generator": {"skips": False, "downsamplings": 2} | switches, "seed": seed}
+        scores = {"test/kid": kid, "test/kid_flat": 0.5, "test/kid_floor": 0.0}
+        content = {"metrics": scores, "data": {}, "training": {"steps": 9}}
+        return Run(Path(), "", config | {"inputs": {}}, content)
+
+    kids = {"plain": (0.30, 0.40), "skips": (0.20, 0.29), "deep": (0.35, 0.37)}
+    switches = {"plain": {}, "skips": {"skips": True}, "deep": {"downsamplings": 4}}
+    table, _ = ablation_exhibits(
+        [
+            Variant(name, [generator(kid, seed, **switches[name]) for seed, kid in enumerate(pair)])
+            for name, pair in kids.items()
+        ]
+    )
+    assert [(row["Pairs"], row["Effect"]) for row in table.rows] == [
+        (2, "helps"),
+        (2, "cannot tell"),
+    ]
+    # Student's t is 12.706 for two values, and their standard error is half of their distance.
+    assert table.rows[0]["KID"][:2] == pytest.approx((-0.105, 12.706 * 0.005), abs=1e-4)
+
+
 def test_the_root_study(roots, soils, other_roots, tmp_path):
     words = "study=roots", "preset=tiny", "logger=csv", f"data.root={roots}", f"soils={soils}"
     fewer = "study.folds=[1]", "study.generators=[model1,at_model3]", "study.opacities=[0,0.9]"
@@ -102,7 +128,7 @@ def test_the_seedling_study_reports_a_failure_and_what_needed_it(plants, tmp_pat
         f"data.root={plants}",
         "study.splits=[1]",
     )
-    parts = "study.parts=[generators,usefulness,guidance]", "study.guidances=[1,2]"
+    parts = "study.parts=[generators,usefulness,guidance,sizes]", "study.guidances=[1,2]"
     broken = "study.jobs.wacgan.data.size=40", "study.jobs.generate.min_confidence=2"
     assert run(*words, *parts, *broken, f"out={tmp_path}").exit_code == 1
     problems = results(tmp_path / "report")["data"]["problems"]
@@ -120,4 +146,7 @@ def test_the_seedling_study_reports_a_failure_and_what_needed_it(plants, tmp_pat
     assert "judge on synthetic (seedling_flow, guidance 2)" in [
         r["Training data"] for r in verdicts
     ]
+    rows = {row["Run"]: row for row in read_csv(tmp_path / "report/tables/seedlings-controls.csv")}
+    measured = results(tmp_path / "sizes/split1")["metrics"]["controls/u2/size"]
+    assert float(rows["sizes/split1"]["u2 with size"]) == pytest.approx(measured)
     assert (tmp_path / "report/figures/guidance-0.png").exists()

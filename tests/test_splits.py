@@ -136,6 +136,17 @@ def test_true_size_keeps_relative_size_and_fit_does_not():
     assert fitted == pytest.approx([0.94 * 128 / 2**0.5] * 2, abs=2)
 
 
+def test_random_size_gives_each_plant_a_size_that_it_keeps():
+    squares = [np.full((100, 100, 3), level, np.uint8) for level in range(150, 250)]
+    first, again = (
+        np.array([(framed(s, 128, "random_size")[64, :, 0] > 75).sum() for s in squares])
+        for _ in range(2)
+    )
+    fitted = 0.94 * 128 / 2**0.5
+    assert np.array_equal(first, again)
+    assert [first.min(), first.max()] == pytest.approx([0.35 * fitted, fitted], abs=4)
+
+
 def test_the_stream_shows_everything_once_an_epoch_in_a_new_order():
     stream = shuffled_stream(10, 0, 20, "key")
     assert sorted(stream[:10]) == sorted(stream[10:]) == list(range(10))

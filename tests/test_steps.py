@@ -34,8 +34,11 @@ class Record(Callback):
 
 def in_full(arguments, name, *words):
     """An experiment whose steps take every branch: root_segmenter's teacher needs images."""
-    unlabelled = ["data.labelled=2"] if name == "root_segmenter" else []
-    return load_experiment(*arguments(name), *unlabelled, *words)
+    branches = {
+        "root_segmenter": ["data.labelled=2"],
+        "wacgan": ["model.optimizer=muon", "model.averaged=true"],
+    }
+    return load_experiment(*arguments(name), *branches.get(name, []), *words)
 
 
 def fitted(experiment, steps, *callbacks, **options):

@@ -28,6 +28,14 @@ def test_the_folds_follow_the_data(roots):
     assert "study.folds=4" in refusal(*words, "study.folds=[4]")
 
 
+def test_the_ablation_is_repeated_with_the_next_seeds():
+    parts = "study.parts=[weights,segmenter]", "study.generators=model3", "study.folds=[2]"
+    jobs = planned(*ROOTS[:3], *parts, "study.seeds=2", "seed=7")
+    assert [jobs[f"cyclegan/model3{n}-fold2"]["seed"] for n in ("", "-repeat1")] == [7, 8]
+    assert "model3-repeat1-fold2" in jobs["weights/model3-repeat1"]["checkpoint"]
+    assert jobs["root_segmenter/root_segmenter-fold2"]["fold"] == 2 and len(jobs) == 6
+
+
 @pytest.fixture
 def config_dir(tmp_path, monkeypatch):
     """As --config-dir gives it, for one test."""

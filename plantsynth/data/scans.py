@@ -64,7 +64,8 @@ def load_masks(
     lone = [mask for mask in found.masks if is_tracing(mask) and mask not in image_of]
     if lone:
         raise UserError(f"{lone[0]} needs its image beside it, which gives its size")
-    say(found.tally())
+    if path.is_dir():
+        say(found.tally())
     masks = _read_masks(found, found.masks, scale, ColourKeys(root_colour, ignore_colour))
     return [_region(found, None, mask) for mask in masks]
 

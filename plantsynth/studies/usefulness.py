@@ -13,6 +13,7 @@ from plantsynth.studies.seedlings import count_splits
 Settings = dict[str, Any]
 
 SEEDS_FOR_ONE_FOLD = 5
+TAUGHT_SHARE = 0.7  # of each batch, for samples that stand for many more photos than are labelled
 # Each of these names a fold, or brings something that was made for one.
 ONE_FOLD_KEYS = {"fold", "split", "data.synthetic", "data.fresh.checkpoint", "data.teacher", "init"}
 UNTAUGHT = {"data.teacher": None, "data.unlabelled": None}
@@ -135,13 +136,18 @@ class UsefulnessStudy:
             "with-synthetic": {} if self.brings_data else self._synthetic(name, shared, taught),
         }
         if taught and not is_self_taught:
-            arms["with-synthetic"] |= untaught
+            arms["with-synthetic"] |= untaught | self._taught_share()
             arms["with-teacher"] = {"data.synthetic": None} | taught
         for arm, settings in arms.items():
             run = self.plan.add(f"{arm}/{name}", self.learner, shared | settings)
             if test := self.plan.config["test"]:
                 scoring = {"checkpoint": run, "data.root": Path(test)}
                 self.plan.add(f"tested/{arm}/{name}", "evaluate", scoring)
+
+    def _taught_share(self) -> Settings:
+        keys = map(key_of, self.plan.command.overrides)
+        is_given = self.brings_data or any(key.endswith("data.synthetic_share") for key in keys)
+        return {} if is_given else {"data.synthetic_share": TAUGHT_SHARE}
 
     def _learners(self, key: str) -> Any:
         """The value of one of the learner's data keys."""
