@@ -1,21 +1,25 @@
 # @package _global_
 budget:
   default:
-    steps: 3000
+    steps: 6000
   rounds: 4
 
 data:
-  size: 32
+  size: 48
+  balanced: true
 
 generator:
-  width: 32
+  width: 24
 
 model:
   discriminator:
     dropout: 0.0
   batch_size: 32
-  critic_steps: 2
-  critic_learning_rate: 0.001
+  critic_steps: 1
+  optimizer: muon
+  averaged: true
+  learning_rate: 0.006
+  critic_learning_rate: 0.006
   decay: true
   fake_class_weight: 0.0
 
