@@ -19,7 +19,6 @@ model:
     width: 16
   batch_size: 32
   learning_rate: 0.003
-  sample_steps: 12
 
 extractor:
   name: resnet18.a1_in1k
