@@ -178,7 +178,7 @@ class SeedlingSplits(SplitDataModule[Plants], ABC):
         return ImageSet([*self.parts.seen(), *pool, *self.upstream()])
 
     def held_out(self) -> ImageSet:
-        return ImageSet(self.test.spans())
+        return ImageSet([*self.test.spans(), *self.parts.withheld.spans()])
 
     def previews(self) -> dict[str, Any]:
         name = "cutouts" if self.frame.background == "remove" else "photos"

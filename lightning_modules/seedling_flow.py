@@ -48,6 +48,7 @@ class SeedlingFlow(SeedlingGeneratorModel, TrainingModule):
     """
 
     controls = (Control("rotation", 0, 180), Control("size", 0.2, 1))
+    unstored = ("encoder",)
     # Of the remembered plants, by class.
     seen_sizes: Tensor
     seen_appearances: Tensor
@@ -92,9 +93,11 @@ class SeedlingFlow(SeedlingGeneratorModel, TrainingModule):
         self.guidance, self.sample_steps, self.optimizer = guidance, sample_steps, optimizer
 
     def on_fit_start(self) -> None:
+        if self.trainer.ckpt_path and len(self.appearances):
+            return  # described again on other hardware, the components could change their signs
         plants = self.trainer.datamodule.train  # type: ignore[attr-defined]
         with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(0)  # an untrained encoder is the same on resuming
+            torch.default_generator.manual_seed(0)  # an untrained encoder is the same on every rank
             encoder = (
                 self.make_encoder(size=self.size).to(self.device) if self.make_encoder else None
             )
@@ -182,3 +185,12 @@ class SeedlingFlow(SeedlingGeneratorModel, TrainingModule):
 
     def networks(self) -> dict[str, nn.Module]:
         return {"generator": self.network, "classifier": self.classifier}
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        super().on_save_checkpoint(checkpoint)
+        if "optimizer_states" in checkpoint:  # not when only the weights are saved
+            checkpoint["appearances"] = self.appearances
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        super().on_load_checkpoint(checkpoint)
+        self.appearances = checkpoint.get("appearances", self.appearances).to(self.device).clone()

@@ -1,5 +1,6 @@
 import numpy as np
 import torch
+from lightning import Trainer
 from plantsynth.lightning_modules.appearance import measure_plants
 
 from plantsynth.api import load_experiment
@@ -30,3 +31,23 @@ def test_a_sample_starts_from_a_plant_of_its_own_class(plants):
     appearances = noise[:, -model.appearance :]
     assert set(controls[:, 1].tolist()) == {0.25, 0.5} and appearances.std(1).min() > 0.1
     torch.testing.assert_close(appearances.mean(1), 40 * controls[:, 1], atol=0.5, rtol=0)
+
+
+def test_the_encoder_is_pretrained_wherever_it_is_used(arguments, trained):
+    """No checkpoint holds its weights, so `init=` cannot stand in for their download."""
+    words = "model.encoder.pretrained=true", f"init={trained('seedling_flow')}"
+    model = load_experiment(*arguments("seedling_flow"), *words).model
+    assert model.make_encoder.keywords["pretrained"]
+
+
+def test_a_resumed_flow_keeps_the_appearances_that_it_trained_on(arguments, trained):
+    file = trained("seedling_flow") / "checkpoints/last.ckpt"
+    experiment = load_experiment(*arguments("seedling_flow"), "model.encoder.name=test_convnext")
+    trainer = Trainer(max_steps=5, logger=False, enable_checkpointing=False, limit_val_batches=0)
+    trainer.fit(experiment.model, datamodule=experiment.data, ckpt_path=file, weights_only=True)
+    stored = torch.load(file)
+    assert stored["appearances"].any()
+    assert torch.equal(experiment.model.appearances.cpu(), stored["appearances"])
+    assert torch.equal(
+        experiment.model.seen_appearances.cpu(), stored["state_dict"]["seen_appearances"]
+    )

@@ -73,6 +73,7 @@ def test_what_one_model_leaves_out_moves_no_photo_of_another(tmp_path):
     whole = loaded(tmp_path / "all", SeedlingPhotos, grasses=True, background="keep")
     assert paper.train.classes == list(EPPO_CODES.values())
     assert whole.train.classes == sorted([*EPPO_CODES, "Black-grass"])
+    assert set(paper.held_out().strings()) == set(whole.held_out().strings())  # so never soil
     assert nine.test.names() == paper.test.names()
     assert set(paper.test.names()) < set(whole.test.names())
     assert set(paper.train.names()) < set(whole.train.names())

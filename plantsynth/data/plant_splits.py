@@ -32,6 +32,7 @@ class PlantParts:
         labelled: Those of `train` and `val` that count as the training's labels.
         spare: The rest of the training side, whose labels `per_class` has dropped.
         copies: In no part, since they show what another image shows.
+        withheld: Left out here, but in the test part of a model that does use them.
     """
 
     split: int | str | None
@@ -41,6 +42,7 @@ class PlantParts:
     labelled: Plants
     spare: Plants
     copies: Plants
+    withheld: Plants
 
     def seen(self) -> ImageSet:
         return ImageSet([*self.val.spans(labelled=False), *self.labelled.spans()])
@@ -97,7 +99,7 @@ class LeavePOut:
 
     def divide(self, store: PlantStore, used: ImageSet, who: str) -> PlantParts:
         """The test part holds nothing of `used`, which `who` trained on."""
-        plants, part_of = self._deal(store)
+        (plants, part_of), (left_out, left_out_part) = _used_and_not(store, *self._deal(store))
         copies = plants[np.flatnonzero(part_of == NO_PART)]
         if len(copies):
             say(f"{len(copies)} image(s) are copies of others, and are in no part")
@@ -123,11 +125,12 @@ class LeavePOut:
                     + ", or see data.group"
                     * is_grouped
                 )
-        return self._parts(split, side, test, copies)
+        _, withheld = self._sides(left_out_part)[split]
+        return replace(self._parts(split, side, test, copies), withheld=left_out[withheld])
 
     def unseen(self, store: PlantStore, trained_on: ImageSet) -> PlantParts:
         """On the data of its training, a model's own split. Else a judge gets all that is new."""
-        plants, part_of = self._deal(store)
+        (plants, part_of), _ = _used_and_not(store, *self._deal(store))
         is_used = np.array([trained_on.touches([span]) for span in plants.spans()])
         has_split = is_used.any() and any(not is_used[t].any() for _, t in self._sides(part_of))
         if self.split != "all" and (has_split or self.trains == "generator"):
@@ -141,7 +144,7 @@ class LeavePOut:
         if self.trains == "generator":
             return replace(self, split=0).divide(store, trained_on, "the model")
         seen, copies = plants[np.flatnonzero(is_used)], plants[np.flatnonzero(part_of == NO_PART)]
-        return PlantParts(self.split, seen, plants[:0], test, seen, plants[:0], copies)
+        return PlantParts(self.split, seen, plants[:0], test, seen, plants[:0], copies, plants[:0])
 
     def _parts(self, split: int | str, side: Plants, test: Plants, copies: Plants) -> PlantParts:
         if self.draw:
@@ -150,7 +153,8 @@ class LeavePOut:
         if self.per_class:  # validation then comes from the spare images, where there are any
             train = train.at_most(self.per_class)
             labelled = train.joined(val).at_most(self.per_class)
-        return PlantParts(split, train, val, test, labelled, side.without(train, val), copies)
+        spare = side.without(train, val)
+        return PlantParts(split, train, val, test, labelled, spare, copies, side[:0])
 
     def _sides(self, part_of: Indices) -> list[tuple[Indices, Indices]]:
         """For each split, the rows of the training side and of the test part."""
@@ -186,8 +190,14 @@ class LeavePOut:
                 part_of[rows] = NO_PART
             same = digests[kept], groups[kept]
             part_of[[row for row in rows if (digests[row], groups[row]) != same]] = NO_PART
-        used = np.flatnonzero(np.isin(plants.chosen, store.plants.chosen))
-        return plants[used], part_of[used]
+        return plants, part_of
+
+
+def _used_and_not(
+    store: PlantStore, plants: Plants, part_of: Indices
+) -> list[tuple[Plants, Indices]]:
+    is_used = np.isin(plants.chosen, store.plants.chosen)
+    return [(plants[rows], part_of[rows]) for rows in map(np.flatnonzero, (is_used, ~is_used))]
 
 
 def _shuffled(plants: Plants, *key: object) -> Plants:

@@ -20,6 +20,7 @@ class Model(LightningModule, ABC):
 
     role: ClassVar[str]  # what it is, in words for results.json and for error messages
     training_only: ClassVar[tuple[str, ...]] = ()  # networks that inference does without
+    unstored: ClassVar[tuple[str, ...]] = ()  # arguments for networks that no checkpoint holds
     step = 0
     seconds = 0.0
 

@@ -84,14 +84,14 @@ def build_model(config: Mapping[str, Any]) -> Model:
 
 def load_model(checkpoint: Checkpoint, kind: type[Kind], overrides: Mapping[str, Any]) -> Kind:
     """The checkpoint's model, as yet without its weights."""
-    stored = without_downloads(checkpoint["hyper_parameters"] | checkpoint["config"]["model"])
+    stored = checkpoint["hyper_parameters"] | checkpoint["config"]["model"]
     stored = {name: value for name, value in stored.items() if name not in overrides}
     check_targets(stored, nn.Module, checkpoint["path"])
     found = get_object(stored["_target_"])
     if not issubclass(found, kind):
         raise UserError(f"{checkpoint['path']} holds a {found.role}; this needs a {kind.role}")
     with torch.random.fork_rng(devices=[]):
-        model = build_model(stored | dict(overrides))
+        model = build_model(without_downloads(stored) | dict(overrides))
     assert isinstance(model, kind)
     return model
 
@@ -129,10 +129,16 @@ def stored_form(value: Any) -> Any:
     return value
 
 
-def without_downloads(node: Any) -> Any:
-    if not isinstance(node, dict):
-        return node
-    return {key: NO_DOWNLOAD.get(key, without_downloads(value)) for key, value in node.items()}
+def without_downloads(model: dict[str, Any]) -> dict[str, Any]:
+    """A model's config, for when a checkpoint will give its networks their weights."""
+
+    def unweighted(node: Any) -> Any:
+        if not isinstance(node, dict):
+            return node
+        return {key: NO_DOWNLOAD.get(key, unweighted(value)) for key, value in node.items()}
+
+    unstored = getattr(get_object(model["_target_"]), "unstored", ())
+    return unweighted(model) | {key: model[key] for key in unstored if key in model}
 
 
 def _targets(node: Any) -> Iterator[str]:
