@@ -35,7 +35,7 @@ BOLD_SHARE, MOST_SURVEYED = 0.5, 12_000
 REPEATS, REPEAT_GAP = 3, 768
 
 # A sample's layers are stacked, so that they turn together.
-FIELDS = {"image": slice(0, 3), "labels": 3, "plain": slice(4, 7), "is_open": 7}
+FIELDS: dict[str, Any] = {"image": slice(0, 3), "labels": 3, "plain": slice(4, 7), "is_open": 7}
 
 
 class RootMixture(RootTiles):

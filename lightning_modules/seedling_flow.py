@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -15,6 +16,7 @@ from plantsynth.data.cutout import FIT_SHARE
 from plantsynth.data.poses import measure_pose, plant_pixels, warp
 from plantsynth.inference.roles import Control, SeedlingGeneratorModel
 from plantsynth.inference.sampling import class_probability
+from plantsynth.networks.plant_encoder import PlantEncoder
 
 from .appearance import measure_plants, varied
 from .averaging import update_average
@@ -58,7 +60,7 @@ class SeedlingFlow(SeedlingGeneratorModel, TrainingModule):
     def __init__(
         self,
         generator: Factory,
-        encoder: Factory | None,
+        encoder: Callable[..., PlantEncoder] | None,
         appearance: int,
         remembered: int,
         classifier: Factory,

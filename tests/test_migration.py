@@ -1,5 +1,6 @@
 """Everything that the release wrote in format 1 still opens. That commit itself writes it here."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -15,7 +16,8 @@ from helpers import CHECKOUT, checkpoint, pixels, refusal, results, save, succee
 from plantsynth.lightning_modules.cyclegan import CycleGAN
 
 from plantsynth.common.files import read_json, write_json
-from plantsynth.runs.folder import stored_config
+from plantsynth.runs.composer import Composer
+from plantsynth.runs.folder import differences_between, stored_config
 from plantsynth.runs.migration import continued_config, migrated_config
 
 RELEASE = "790769c"
@@ -134,3 +136,15 @@ def test_a_batch_for_each_device_stays_one(released):
     stored["trainer"]["devices"] = 2
     assert migrated_config(stored)["model"]["batch_size"] == 24
     assert continued_config(stored, stored)["model"]["batch_size"] == 24
+
+
+@pytest.mark.parametrize("name", ["wacgan_info", "seedling_flow"])
+def test_a_command_at_preset_cpu_means_what_it_did(home, name):
+    words = [f"experiment={name}", "preset=cpu", "data.root=plants"]
+    script = "import json, sys; from plantsynth.runs.composer import Composer; "
+    script += "print(json.dumps(Composer().job(sys.argv[1:]).config))"
+    environment = os.environ | {"PYTHONPATH": str(home / "release")}
+    printed = subprocess.check_output([sys.executable, "-c", script, *words], env=environment)
+    stored = json.loads(printed) | {"format": 1}
+    assert differences_between(stored, Composer().job(words).config) == []
+    assert differences_between(stored, Composer().job([*words, "data.size=128"]).config)

@@ -44,6 +44,29 @@ ADDED_KEYS: dict[str, Record] = {
 # Those of them whose default now does something else.
 NEW_DEFAULTS: Record = {"join_norm": True, "atrous_zeros": True, "val_share": 0.1}
 NEW_DEFAULTS |= {"grasses": True, "group": "auto", "appearance": 16, "remembered": 512}
+# The values of preset=cpu that have changed: what each was, and what it is.
+CPU_CHANGES: dict[str, dict[str, tuple[Any, Any]]] = {
+    "WacGANInfo": {
+        "budget.default.steps": (3000, 6000),
+        "data.size": (32, 48),
+        "data.balanced": (False, True),
+        "generator.width": (32, 24),
+        "model.generator.width": (32, 24),
+        "model.critic_steps": (2, 1),
+        "model.optimizer": ("adam", "muon"),
+        "model.averaged": (False, True),
+        "model.learning_rate": (0.001, 0.006),
+        "model.critic_learning_rate": (0.001, 0.006),
+    },
+    "SeedlingFlow": {
+        "budget.default.steps": (5000, 3500),
+        "budget.rounds": (4, 2),
+        "data.size": (64, 96),
+        "generator.patch": (4, 6),
+        "model.generator.patch": (4, 6),
+        "model.sample_steps": (12, 24),
+    },
+}
 REMOVED_KEYS = ("tiles_during_training",)
 BATCH_SIZES = ("batch_size", "frozen_batch_size")  # were those of each device
 
@@ -90,17 +113,21 @@ def migrated_checkpoint(checkpoint: Record, path: Path) -> Record:
 def continued_config(stored: Record, asked: Record) -> Record:
     """What the command `asked` means in a folder whose format 1 config is `stored`.
 
-    It means what it meant then: a batch for each device, and none of the defaults added since.
+    It means what it meant then: a batch for each device, and the defaults of that time.
     """
     by_preset = {"size": "data", "encoder": "model"}
     defaults = NEW_DEFAULTS | {key: asked.get(node, {}).get(key) for key, node in by_preset.items()}
 
-    def meant(then: Record, migrated: Record, now: Record) -> Record:
+    model = stored.get("model", {}).get("_target_", "").rpartition(".")[2]
+    changes = CPU_CHANGES.get(model, {}) if stored["labels"].get("preset") == "cpu" else {}
+
+    def meant(then: Record, migrated: Record, now: Record, path: str = "") -> Record:
         node = dict(now)
         for key in now.keys() & migrated.keys():
+            is_changed_preset = changes.get(path + key) == (migrated[key], now[key])
             if isinstance(now[key], dict) and isinstance(then.get(key), dict):
-                node[key] = meant(then[key], migrated[key], now[key])
-            elif now[key] == (defaults | then).get(key):
+                node[key] = meant(then[key], migrated[key], now[key], f"{path}{key}.")
+            elif is_changed_preset or now[key] == (defaults | then).get(key):
                 node[key] = migrated[key]
         return node
 
