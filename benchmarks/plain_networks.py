@@ -10,7 +10,13 @@ from torch.utils._pytree import tree_map_only
 from benchmarks.machine import DEVICE
 from plantsynth.common.hardware import has_bfloat16
 from plantsynth.networks.convolutions import FastConv
-from plantsynth.networks.layers import InstanceNorm, LeakyDropout, ReflectedConv, TransposedConv
+from plantsynth.networks.layers import (
+    InstanceNorm,
+    LeakyDropout,
+    Peak,
+    ReflectedConv,
+    TransposedConv,
+)
 from plantsynth.runs.composer import Composer
 
 torch.backends.cudnn.benchmark = True  # as in the root paper's code
@@ -55,6 +61,8 @@ def _stock(layer: nn.Module) -> nn.Module:
         return StockNorm()
     if isinstance(layer, LeakyDropout):
         return nn.Sequential(nn.LeakyReLU(layer.leak), nn.Dropout(layer.dropout))
+    if isinstance(layer, Peak):
+        return nn.AdaptiveMaxPool2d(1)
     if type(layer) is FastConv:
         layer.__class__ = nn.Conv2d  # type: ignore[assignment]
     if not isinstance(layer, ReflectedConv | TransposedConv):

@@ -3,15 +3,15 @@
 Each takes its networks and its batch from the words of a command, so the sizes are the same.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import repeat
 from statistics import median
 from typing import Any
 
 import torch
-from lightning import Trainer
+from lightning import LightningDataModule, Trainer
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, l1_loss, mse_loss, one_hot
-from torch.utils.data import DataLoader
 
 from benchmarks.machine import DEVICE, flops_of, seconds_of
 from benchmarks.plain_networks import baseline
@@ -30,7 +30,7 @@ def step(words: list[str], warm_up: int, repeats: int, tuned: bool) -> dict[str,
     batch = {name: each.to(DEVICE) for name, each in data.batch(0, data.batch_size).items()}
     batch = {name: each.contiguous() for name, each in data.on_device(batch).items()}
     if (of_paper := PAPERS.get(type(model).__name__)) is None:
-        return _own_step(model, batch, warm_up, repeats)
+        return _own_step(model, ReadyBatches(data.train, batch), warm_up, repeats)
     update = of_paper(model, batch, tuned)
     flops = flops_of(update, tuned)
     for _ in range(warm_up - 1):
@@ -104,20 +104,31 @@ def unet(model: Any, batch: Batch, tuned: bool) -> Step:
 PAPERS = {"CycleGAN": cyclegan, "WacGANInfo": wacgan, "UNetSegmenter": unet}
 
 
-def _own_step(model: Any, batch: Batch, warm_up: int, repeats: int) -> dict[str, float]:
+class ReadyBatches(LightningDataModule):
+    """One batch again and again. The flow also reads the training part, once."""
+
+    def __init__(self, train: object, batch: Batch) -> None:
+        super().__init__()
+        self.train, self.batch = train, batch
+
+    def train_dataloader(self) -> Iterator[Batch]:
+        return repeat(self.batch)
+
+
+def _own_step(model: Any, data: ReadyBatches, warm_up: int, repeats: int) -> dict[str, float]:
     """A procedure of no paper has only its own code, which here runs under a stock Trainer."""
     stopwatch, steps = Stopwatch(warm_up), warm_up + repeats
     trainer = Trainer(
         accelerator=DEVICE.type,
         devices=1,
+        limit_val_batches=0,
         max_steps=steps,
         callbacks=[stopwatch],
         logger=False,
         enable_checkpointing=False,
         enable_progress_bar=False,
     )
-    batches: Any = [batch] * steps
-    trainer.fit(model, DataLoader(batches, batch_size=None))
+    trainer.fit(model, datamodule=data)
     return {"flops": 0, "seconds": stopwatch.times()["step"]}
 
 

@@ -21,7 +21,7 @@ SETTINGS = {
     "unet": ["model.network.pretrained=false", "model.frozen_share=0"],
     "judge": ["~callbacks.recognition", "model.network.pretrained=false"],
     "wacgan_info": [*NO_EXTRACTOR, *PLANT_FIGURES],
-    "seedling_flow": [*NO_EXTRACTOR, *PLANT_FIGURES],
+    "seedling_flow": ["model.encoder.pretrained=false", *NO_EXTRACTOR, *PLANT_FIGURES],
 }
 BARELY_TRAINED = "model.batch_size=2", "model.critic_steps=1"
 FAST_STEPS = "trainer.fast_steps=true", "+task.callbacks.compiling.least_steps=0"

@@ -1,6 +1,7 @@
 """Compiled networks for the training steps. This is one half of `trainer.fast_steps`."""
 
 from collections.abc import Callable
+from itertools import product
 from typing import Any
 
 import torch
@@ -9,6 +10,8 @@ from torch import nn
 
 from plantsynth.common.errors import check_choice
 from plantsynth.common.progress import say
+
+METHODS = "forward", "slope"
 
 
 class CompiledNetworks(Callback):
@@ -35,7 +38,7 @@ class CompiledNetworks(Callback):
         check_choice("trainer.fast_steps", enabled, (True, False))
         self.enabled, self.minutes, self.backend = enabled, minutes, backend
         self.least_steps, self.least_minutes = least_steps, least_minutes
-        self.compiled: dict[nn.Module, Callable[..., Any]] = {}
+        self.compiled: dict[tuple[nn.Module, str], Callable[..., Any]] = {}
 
     def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
         if not self.enabled:
@@ -46,15 +49,19 @@ class CompiledNetworks(Callback):
         elif fault := self._compiler_fault(module.device):
             say(f"The networks are not compiled, since torch.compile fails here ({fault})")
         else:
-            self.compiled = {each: self._compile(each.forward) for each in module.children()}
+            self.compiled = {
+                (network, name): self._compile(getattr(network, name))
+                for network, name in product(module.children(), METHODS)
+                if hasattr(network, name)
+            }
 
     def on_train_batch_start(self, *_: Any) -> None:
-        for network, forward in self.compiled.items():
-            network.forward = forward
+        for (network, name), method in self.compiled.items():
+            setattr(network, name, method)
 
     def on_train_batch_end(self, *_: Any) -> None:
-        for network in self.compiled:
-            vars(network).pop("forward", None)
+        for network, name in self.compiled:
+            vars(network).pop(name, None)
 
     def on_exception(self, *_: Any) -> None:
         self.on_train_batch_end()

@@ -1,7 +1,6 @@
 """WacGAN-info: a Wasserstein GAN with a class head and an info head. With no codes, WacGAN."""
 
 import copy
-from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -88,9 +87,7 @@ class WacGANInfo(SeedlingGeneratorModel, AdversarialModule):
                     CriticHeads(*half) for half in zip(*(h.chunk(2) for h in both), strict=True)
                 )
                 distance = on_real.source.mean() - on_fake.source.mean()
-                penalty = gradient_penalty(
-                    lambda x: self.critic(x).source, real, fake, self.penalty_norm
-                )
+                penalty = gradient_penalty(self.critic, real, fake, self.penalty_norm)
                 real_class = cross_entropy(on_real.class_logits, real_labels)
                 fake_class, info = _class_and_info_losses(on_fake, labels, codes)
                 # Equations 1 to 3. The penalty is minimised, though Equation 1 has it maximised.
@@ -152,21 +149,24 @@ class WacGANInfo(SeedlingGeneratorModel, AdversarialModule):
         return {"generator": self.generator, "discriminator": self.critic}
 
 
-def gradient_penalty(
-    critic: Callable[[Tensor], Tensor], real: Tensor, fake: Tensor, norm: str = "image"
-) -> Tensor:
+def gradient_penalty(critic: Any, real: Tensor, fake: Tensor, norm: str = "image") -> Tensor:
     """E[(‖∇D(x̂)‖ − 1)²], with x̂ between a real image and a fake one.
 
     `image` is the paper's formula. `column` is its authors' code, which mixes each pixel by itself
     and takes one norm for each column and channel; the gradient can then be √(3·width) as steep.
     """
     share = torch.rand_like(real) if norm == "column" else torch.rand_like(real[:, :1, :1, :1])
-    mixed = torch.lerp(real, fake.to(real.dtype), share).requires_grad_()
-    with torch.compiler.set_stance("force_eager"):  # compiled code has no double backward
-        scores = critic(mixed)
-    (gradient,) = torch.autograd.grad(scores.sum(), mixed, create_graph=True)
+    mixed = torch.lerp(real, fake.to(real.dtype), share)
+    gradient = critic.slope(mixed) if hasattr(critic, "slope") else _slope(critic, mixed)
     squares = gradient.float().square().sum(2 if norm == "column" else (1, 2, 3))
     return ((squares + 1e-12).sqrt() - 1).square().mean()
+
+
+def _slope(critic: nn.Module, images: Tensor) -> Tensor:
+    """For any critic, by autograd."""
+    with torch.compiler.set_stance("force_eager"):  # compiled code has no double backward
+        scores = critic(images.requires_grad_()).source
+    return torch.autograd.grad(scores.sum(), images, create_graph=True)[0]
 
 
 def _class_and_info_losses(

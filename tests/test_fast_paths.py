@@ -48,12 +48,21 @@ def test_the_seedling_generator():
     assert_same_function(network, lambda n: n(torch.randn(3, 5).double()).var())
 
 
-def test_the_critic_under_the_gradient_penalty():
-    def loss_of(critic):
-        real, fake = torch.randn(2, 3, 3, 32, 32).double()
-        return critic(real).source.mean() + gradient_penalty(lambda x: critic(x).source, real, fake)
+@pytest.mark.parametrize(("size", "dropout"), [(32, 0), (48, 0.5), (128, 0.25)])
+def test_the_critics_slope_gives_the_penalty_of_autograd(size, dropout):
+    critic = wacgan.WacGANCritic(3, 2, size, width=2, dropout=dropout).double()
+    real, fake = torch.randn(2, 3, 3, size, size).double()
+    weights, answers = [each for each in critic.parameters() if each.ndim > 1], []
+    for each in (critic, critic.forward):  # which has no `slope`
+        torch.manual_seed(0)
+        penalty = gradient_penalty(each, real, fake)
+        answers.append([penalty, *torch.autograd.grad(penalty, weights)])
+    torch.testing.assert_close(*answers, rtol=1e-5, atol=1e-9)
 
-    assert_same_function(wacgan.WacGANCritic(3, 2, 32, width=2, dropout=0), loss_of)
+
+def test_the_seedling_critic():
+    critic = wacgan.WacGANCritic(3, 2, 32, width=2, dropout=0)
+    assert_same_function(critic, lambda n: n(torch.randn(3, 3, 32, 32).double()).source.var())
 
 
 class Thrice(nn.Sequential):

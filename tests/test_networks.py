@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 import torch
 from hydra.utils import instantiate
@@ -80,14 +82,16 @@ def test_wacgan_at_other_sizes(size):
 def test_penalty_of_a_linear_critic(norm, expected):
     # Every weight is 0.5: 48 of them in the image, and 4 in a column.
     real, fake = torch.randn(2, 5, 3, 4, 4)
-    penalty = gradient_penalty(lambda x: 0.5 * x.sum((1, 2, 3)), real, fake, norm)
+    penalty = gradient_penalty(
+        lambda x: SimpleNamespace(source=0.5 * x.sum((1, 2, 3))), real, fake, norm
+    )
     assert penalty.item() == pytest.approx(expected, abs=1e-5)
 
 
 def test_penalty_pulls_the_critics_slope_toward_one():
     slope = torch.tensor(3.0, requires_grad=True)
     real, fake = torch.randn(2, 5, 1, 1, 1)
-    gradient_penalty(lambda x: slope * x.flatten(), real, fake).backward()
+    gradient_penalty(lambda x: SimpleNamespace(source=slope * x.flatten()), real, fake).backward()
     assert slope.grad.item() == pytest.approx(2 * (3 - 1))
 
 

@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from plantsynth.networks.layers import Peak
+
 
 class CBAM(nn.Module):
     """Weighs the channels, and then the positions.
@@ -16,6 +18,7 @@ class CBAM(nn.Module):
     def __init__(self, channels: int, reduction: int = 16, kernel: int = 7) -> None:
         super().__init__()
         hidden = max(1, channels // reduction)
+        self.peak = Peak()
         self.by_channel = nn.Sequential(
             nn.Linear(channels, hidden, bias=False),
             nn.ReLU(),
@@ -24,7 +27,7 @@ class CBAM(nn.Module):
         self.by_position = nn.Conv2d(2, 1, kernel, padding=kernel // 2, bias=False)
 
     def forward(self, x: Tensor) -> Tensor:
-        peaks = nn.functional.adaptive_max_pool2d(x, 1).flatten(1)
+        peaks = self.peak(x).flatten(1)
         x = x.permute(0, 2, 3, 1)  # so that the gradients of the means keep the channels last
         _, height, width, channels = x.shape  # `mean` would first copy bf16 to fp32
         means = x.sum((1, 2), dtype=x.dtype) / (height * width)

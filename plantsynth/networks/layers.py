@@ -74,16 +74,27 @@ class LeakyDropout(nn.Module):
         self.leak, self.dropout = leak, round(256 * dropout) / 256
 
     def forward(self, x: Tensor) -> Tensor:
-        if torch.compiler.is_compiling():  # the compiler fuses the stock layers
-            activated = nn.functional.leaky_relu(x, self.leak)
-            return nn.functional.dropout(activated, self.dropout, self.training)
+        return x * self.factor(x)
+
+    def factor(self, x: Tensor) -> Tensor:
         factor = x.detach().sign().clamp_(min=self.leak)
-        if self.training and self.dropout:
-            words = torch.empty(x.numel() // 8 + 1, dtype=torch.int64, device=x.device)
-            draws = words.random_(-(2**63), None).view(torch.uint8)
-            draws = draws.as_strided(x.shape, factor.stride()).to(x.dtype)
-            factor.mul_(draws.ge_(256 * self.dropout).div_(1 - self.dropout))
-        return x * factor
+        if not (self.training and self.dropout):
+            return factor
+        if torch.compiler.is_compiling():  # the compiler draws within its fused kernel
+            return nn.functional.dropout(factor, self.dropout)
+        words = torch.empty(x.numel() // 8 + 1, dtype=torch.int64, device=x.device)
+        draws = words.random_(-(2**63), None).view(torch.uint8)
+        draws = draws.as_strided(x.shape, factor.stride()).to(x.dtype)
+        return factor.mul_(draws.ge_(256 * self.dropout).div_(1 - self.dropout))
+
+
+class Peak(nn.Module):
+    """`nn.AdaptiveMaxPool2d(1)`, whose GPU kernel gives a whole map to a single thread."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        if x.is_cuda:
+            return x.amax((2, 3), keepdim=True)
+        return nn.functional.adaptive_max_pool2d(x, 1)
 
 
 def init_normal(network: nn.Module, std: float = 0.02) -> None:

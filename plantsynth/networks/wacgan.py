@@ -1,7 +1,7 @@
 """The generator and the three-headed critic of WacGAN-info."""
 
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -83,3 +83,24 @@ class WacGANCritic(nn.Module):
         features = self.layers(images).permute(0, 2, 3, 1).flatten(1)  # free with channels last
         source, class_logits, codes = torch.split(self.heads(features).float(), self.split, dim=1)
         return CriticHeads(source[:, 0], class_logits, codes)
+
+    def slope(self, images: Tensor) -> Tensor:
+        """The gradient of `source` at each image, with the chain rule written out.
+
+        The critic is piecewise linear, so this is exact, and an ordinary function of the weights.
+        Autograd's double backward cannot be compiled, and has slow kernels for convolutions.
+        """
+        layers: list[Any] = list(self.layers)
+        x, passed = images, []
+        for convolution, activation in zip(layers[::2], layers[1::2], strict=True):
+            side, x = x.shape[-1], convolution(x).detach()
+            factor = activation.factor(x)
+            passed.append((convolution, factor, side))
+            x = x * factor
+        slope = self.heads.weight[0].view(1, *x.shape[2:], -1).permute(0, 3, 1, 2).to(x.dtype)
+        for layer, factor, side in reversed(passed):
+            unreached = (side + 2 * layer.padding[0] - 3) % layer.stride[0]
+            slope = nn.functional.conv_transpose2d(
+                factor * slope, layer.weight, None, layer.stride, layer.padding, unreached
+            )
+        return slope
