@@ -31,7 +31,7 @@ class CompiledNetworks(Callback):
         self,
         enabled: bool,
         minutes: float | None = None,
-        least_steps: int = 2000,
+        least_steps: int = 20_000,
         least_minutes: float = 10,
         backend: str = "inductor",
     ) -> None:
