@@ -1,7 +1,5 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
-# The versions that the tests and figures are from. The package itself takes torch 2.11 or later.
-TORCH ?= torch==2.14.1 torchvision==0.29.1
 
 .PHONY: install demo test lint format bench gpu-check
 
@@ -9,7 +7,6 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml
 	test -d .venv || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet $(TORCH)
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@
 

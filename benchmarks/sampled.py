@@ -2,11 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from typing import TypeVar
 
 from benchmarks.machine import now
-
-Item = TypeVar("Item")
 
 
 class Sampled:
@@ -22,7 +19,7 @@ class Sampled:
     def uncounted(self) -> AbstractContextManager[None]:
         return self.standing_for(0)
 
-    def each(self, work: Callable[[Item], object], items: Sequence[Item], most: int) -> None:
+    def each[Item](self, work: Callable[[Item], object], items: Sequence[Item], most: int) -> None:
         chosen = items[:: max(1, len(items) // most)]
         with self.standing_for(len(items) / len(chosen)):
             for item in chosen:

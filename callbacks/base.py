@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from lightning import Callback, Trainer
 from torch import Tensor
@@ -12,13 +12,11 @@ from plantsynth.inference.roles import Model
 from plantsynth.plots.charts import confusion_chart
 from plantsynth.runs.figures import Figures
 
-Scored = TypeVar("Scored", bound=Model)
-Part = TypeVar("Part")
 DataModule = Any  # a `SplitDataModule`, which callbacks may not import
 
 
 @dataclass(frozen=True)
-class Scoring(Generic[Scored, Part]):
+class Scoring[Scored: Model, Part]:
     """What one validation or test works on.
 
     Args:
@@ -50,7 +48,7 @@ class Scoring(Generic[Scored, Part]):
         self.figures.table("confusion", list(cells))
 
 
-class Scorer(Callback, ABC, Generic[Scored, Part]):
+class Scorer[Scored: Model, Part](Callback, ABC):
     """Logs scores at the end of each validation and test, on every rank alike.
 
     In a validation every score's name begins with `val/`.

@@ -18,14 +18,14 @@ from plantsynth.data.plants import Plants
 from plantsynth.data.regions import Region
 from plantsynth.data.tensors import to_pixels, to_signed
 from plantsynth.data.tiles import Tile, rooted_tiles, roots_on_black, spread
-from plantsynth.inference.roles import RootGeneratorModel, SeedlingGeneratorModel
+from plantsynth.inference.roles import Model, RootGeneratorModel, SeedlingGeneratorModel
 from plantsynth.inference.sampling import BATCH_SIZE
 from plantsynth.inference.scanning import paint_tiles
 from plantsynth.metrics.distances import fid, kid
 from plantsynth.metrics.diversity import density_and_coverage
 from plantsynth.networks.extractor import shared_extractor
 
-from .base import DataModule, Part, Scored, Scorer, Scoring
+from .base import DataModule, Scorer, Scoring
 from .samples import SampleScorer, scored_samples
 
 FEWEST_IMAGES = 4
@@ -40,7 +40,7 @@ class RealSets(NamedTuple):
     references: dict[str, Images]  # scored against `held_out` as the samples are
 
 
-class FidKid(Scorer[Scored, Part]):
+class FidKid[Scored: Model, Part](Scorer[Scored, Part]):
     """The real images' features are worked out once for the validations, and once for the test.
 
     Args:

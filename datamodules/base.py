@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from lightning import LightningDataModule
 
@@ -14,11 +14,10 @@ from plantsynth.runs.schedule import training_progress
 from .loaders import Batch as Batch
 from .loaders import EpochLoader
 
-Part = TypeVar("Part")
 MOST_WORKERS = 6
 
 
-class SplitDataModule(LightningDataModule, ABC, Generic[Part]):
+class SplitDataModule[Part](LightningDataModule, ABC):
     """Real data in training, validation and test parts, and an endless stream of batches.
 
     Args:

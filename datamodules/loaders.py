@@ -5,9 +5,10 @@ They are no `DataLoader`s, so Lightning adds no distributed sampler, which would
 
 import math
 import signal
+import sys
 from collections.abc import Callable, Generator, Iterator, Sequence
 from itertools import count
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import cv2
 from lightning import Trainer
@@ -17,7 +18,8 @@ from torch.utils.data import DataLoader, Dataset
 from plantsynth.runs.job import STOP_SIGNALS
 
 Batch = dict[str, Tensor]
-Item = TypeVar("Item")
+# Forked workers share the mapped images, where the others would each be sent a copy.
+START_METHOD = "fork" if sys.platform == "linux" else "spawn"
 
 
 class EpochLoader:
@@ -70,10 +72,11 @@ class EpochLoader:
             num_workers=self.workers,
             pin_memory=trainer.strategy.root_device.type == "cuda",
             worker_init_fn=_start_worker,
+            multiprocessing_context=START_METHOD if self.workers else None,
         )
 
 
-class LazyBatches(Generic[Item]):
+class LazyBatches[Item]:
     """A batch for each item, made when it is asked for.
 
     Args:

@@ -1,7 +1,6 @@
 """The command line. It imports no torch, so that help and mistakes are answered at once."""
 
 import argparse
-import gc
 import sys
 from functools import partial
 from importlib.metadata import version
@@ -10,6 +9,7 @@ from pathlib import Path
 import hydra
 
 from plantsynth.common.errors import UserError
+from plantsynth.common.garbage import freeze_objects
 from plantsynth.common.progress import is_first_rank
 from plantsynth.launch.command import run_command
 from plantsynth.runs.composer import CONFIGS, Composer, add_config_dir
@@ -80,7 +80,7 @@ def main() -> None:
     outcome = guarded(partial(_run, arguments))
     if outcome.exit_code and (outcome.status == FAILED or is_first_rank()):
         print(f"plantsynth: {outcome.message}", file=sys.stderr)
-    gc.freeze()  # or Python searches all of torch for garbage before it exits
+    freeze_objects()
     sys.exit(outcome.exit_code)
 
 
@@ -97,6 +97,8 @@ def _run(arguments: argparse.Namespace) -> Outcome:
         composer.compose(overrides)  # for a mistake in one line
     flags = (f"--{k.replace('_', '-')}" + ("" if v is True else f"={v}") for k, v in asked.items())
     sys.argv[1:] = [*flags, *composer.opened(overrides)]
+    # Hydra 1.3 gives argparse a help text that is no string, which Python 3.14 refuses.
+    argparse.ArgumentParser._check_help = lambda *_: None  # type: ignore[attr-defined]
     _hydra()
     return Outcome(DONE)
 

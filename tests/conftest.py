@@ -1,7 +1,6 @@
 """Drawn data, and tiny trained runs, made once for all the tests."""
 
 import fcntl
-import gc
 import os
 from pathlib import Path
 
@@ -14,6 +13,7 @@ os.environ["PYTHONPATH"] = os.pathsep.join(
 import pytest
 from helpers import succeed
 
+from plantsynth.common.garbage import freeze_objects
 from plantsynth.synthesis.drawn_roots import write_root_set, write_soil_set
 from plantsynth.synthesis.drawn_seedlings import write_seedling_set
 
@@ -21,7 +21,7 @@ ROOT_EXPERIMENTS = ("cyclegan", "root_paired", "root_segmenter", "unet")
 
 
 def pytest_collection_finish():
-    gc.freeze()  # a search of the imported libraries for garbage takes 0.3 s each time
+    freeze_objects()
 
 
 @pytest.fixture(scope="session")

@@ -61,7 +61,7 @@ def test_mistakes_in_the_command(words, message, plants, monkeypatch, tmp_path):
         ("cyclegan", "data.tile=100", "multiple of 16"),
         ("judge", "split=6", "from 0 to 5"),
         ("judge", "data.left_out=0.3", "whole parts"),
-        ("wacgan", "data.size=48", "32, 64, 128"),
+        ("wacgan", "data.size=40", "32, 48, 64, 128"),
     ],
 )
 def test_bad_values_are_refused_before_anything_is_written(
@@ -132,6 +132,7 @@ def test_a_refused_folder_is_left_as_it_was(arguments, tmp_path):
         (["experiment=unet", "--cfg", "job"], "fold: ${fold}"),
         (["experiment=unet", "fold=3", "--cfg", "job", "--resolve", "-p", "data"], "fold: 3"),
         (["experiment=unet", "preset=cpu", "--info", "defaults"], "preset/procedure/cpu/unet"),
+        (["--hydra-help"], "== Flags =="),
         (["-sc", "install=bash"], "hydra_bash_completion"),
         (["-sc", "query=bash"], "model.batch_size="),
     ],

@@ -1,6 +1,5 @@
 """What a Lightning user types from habit works, or is refused with the reason."""
 
-import multiprocessing
 import pickle
 
 import pytest
@@ -177,13 +176,9 @@ def test_a_resume_is_exact_anywhere_in_an_epoch(arguments, step, home, tmp_path)
     assert list(logged(tmp_path / "out", "train/loss")) == [8]
 
 
-def test_spawned_loader_workers(arguments, trained, tmp_path):
-    method = multiprocessing.get_start_method()
-    multiprocessing.set_start_method("spawn", force=True)
-    try:
-        succeed(*arguments("cyclegan"), "data.workers=1", f"out={tmp_path}")
-    finally:
-        multiprocessing.set_start_method(method, force=True)
+def test_spawned_loader_workers(arguments, trained, tmp_path, monkeypatch):
+    monkeypatch.setattr("plantsynth.datamodules.loaders.START_METHOD", "spawn")
+    succeed(*arguments("cyclegan"), "data.workers=1", f"out={tmp_path}")
     assert same_weights(*(checkpoint(f)["state_dict"] for f in (tmp_path, trained("cyclegan"))))
 
 

@@ -51,7 +51,7 @@ def test_a_users_own_network_and_preset(arguments, other_roots, tmp_path):
     )
     words = "--config-dir", tmp_path / "mine", "-m", "experiment=my_unet", *arguments("unet")[1:]
     done = shell(*words, "preset=big", "budget.steps=2", f"out={tmp_path / 'sweep'}")
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == 0 and "leaked" not in done.stderr, done.stderr
     (run,) = (tmp_path / "sweep").glob("my_unet*")
     assert results(run)["parameters"] == {"segmenter": 8}
     model = read_config(run)["model"]

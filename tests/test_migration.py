@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -21,6 +22,7 @@ from plantsynth.runs.folder import differences_between, stored_config
 from plantsynth.runs.migration import continued_config, migrated_config
 
 RELEASE = "790769c"
+CANCELLED = r"^generator\.layers\.([03]\.bias|[14]\.running_mean)"
 
 
 def command(line):
@@ -67,6 +69,9 @@ def test_a_stopped_training_ends_where_the_release_would_have(released, name):
         # The release's flow noted its plants' sizes batch by batch, and ours all at once.
         state.pop("seen_sizes", None)
         state.pop("seen_counts", None)
+        # Batch norm cancels the bias before it. Its gradient is rounding, which Adam scales up.
+        for key in [key for key in state if re.search(CANCELLED, key)]:
+            del state[key]
     torch.testing.assert_close(ours["state_dict"], theirs["state_dict"])
     torch.testing.assert_close(ours.get("pools"), theirs.get("pools"))
     assert command(f"{TRAININGS[name]} {STOP} out=stopped/{name}").status == "already done"

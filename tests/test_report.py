@@ -12,6 +12,7 @@ from plantsynth.report.ablation import ablation_exhibits
 from plantsynth.report.ratings import rating_sheets
 from plantsynth.report.records import Run, find_runs
 from plantsynth.report.variants import Variant
+from plantsynth.runs.folder import read_config
 
 
 def report(runs, *extra):
@@ -147,6 +148,7 @@ def test_the_seedling_study_reports_a_failure_and_what_needed_it(plants, tmp_pat
         r["Training data"] for r in verdicts
     ]
     rows = {row["Run"]: row for row in read_csv(tmp_path / "report/tables/seedlings-controls.csv")}
-    measured = results(tmp_path / "sizes/split1")["metrics"]["controls/u2/size"]
-    assert float(rows["sizes/split1"]["u2 with size"]) == pytest.approx(measured)
+    measured = results(tmp_path / "seedling_flow/split1")["metrics"]["controls/size/size"]
+    assert float(rows["seedling_flow/split1"]["size with size"]) == pytest.approx(measured)
+    assert read_config(tmp_path / "sizes/split1")["data"]["framing"] == "random_size"
     assert (tmp_path / "report/figures/guidance-0.png").exists()

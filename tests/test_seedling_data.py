@@ -15,6 +15,7 @@ from plantsynth.data.plant_groups import plant_places
 from plantsynth.data.provenance import ImageSet
 from plantsynth.data.species import EPPO_CODES
 from plantsynth.runs.composer import Composer
+from plantsynth.runs.folder import read_config
 from plantsynth.synthesis.drawn_roots import draw_soil
 from plantsynth.synthesis.drawn_seedlings import SPECIES, draw_seedling
 
@@ -172,7 +173,7 @@ def test_a_study_with_a_teacher_has_two_controls(plants, tmp_path):
     arms = "real", "with-teacher", "with-synthetic", "generator"
     data = [results(tmp_path / arm / "split0-seed0")["data"] for arm in arms]
     assert [each["model_labelled_images"] > 0 for each in data] == [False, True, False, True]
-    assert data[2]["synthetic_share"] == 0.7
+    assert read_config(tmp_path / "with-synthetic/split0-seed0")["data"]["synthetic_share"] == 0.7
     rows = (tmp_path / "report/tables/verdict.csv").read_text().splitlines()[1:]
     assert ["against real and model-labelled photos" in row for row in rows] == [False, True]
     assert all(",1,26," in row for row in rows)  # one fair pair, on the 26 test images

@@ -4,14 +4,11 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 from tqdm import tqdm
 
 from plantsynth.common.cores import usable_cores
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def is_first_rank() -> bool:
@@ -31,7 +28,7 @@ def bar(label: str, items: Iterable[Any] | None = None, **options: Any) -> "tqdm
     return tqdm(items, desc=label, disable=not is_first_rank(), **defaults | options)  # type: ignore
 
 
-def threaded(
+def threaded[Item, Result](
     label: str, work: Callable[[Item], Result], items: Sequence[Item], threads: int = 8
 ) -> list[Result]:
     """`map` on threads, for codecs and OpenCV, which release the interpreter's lock."""

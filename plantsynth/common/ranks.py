@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 import torch.distributed as dist
@@ -10,8 +10,6 @@ from torch import Tensor, nn
 
 from plantsynth.common.progress import bar
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 LONGEST_SILENCE = 10  # seconds; SLURM kills a job 30 s after its SIGTERM
 
 
@@ -19,7 +17,9 @@ def world_size() -> int:
     return dist.get_world_size() if dist.is_initialized() else 1
 
 
-def sharded(label: str, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def sharded[Item, Result](
+    label: str, work: Callable[[Item], Result], items: Sequence[Item]
+) -> list[Result]:
     """`map`, with each item done once on some rank, and all the results, in order, on every rank.
 
     Unlike a distributed sampler it repeats nothing, so scores do not depend on the device count.

@@ -97,7 +97,8 @@ def _solid_area(mask: Mask) -> int:
 
 def _main_pieces(mask: Mask, is_core: Mask) -> Mask:
     """Without specks and the neighbours that reach in from the sides."""
-    count, pieces, boxes, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
+    count, numbers, boxes, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
+    pieces = np.asarray(numbers, np.int32)
     areas = boxes[:, cv2.CC_STAT_AREA] * (np.arange(count) > 0)
     areas *= np.bincount(pieces[is_core], minlength=count) > 0
 

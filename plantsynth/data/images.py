@@ -92,6 +92,9 @@ def _tiff_header(stream: IO[bytes]) -> tuple[Header, int]:
     with tifffile.TiffFile(stream) as file:
         first = file.pages.first
         pages = sum(page.shape == first.shape for page in file.pages)  # smaller ones are previews
+        strips = zip(first.dataoffsets, first.databytecounts, strict=False)
+        if any(start + size > file.filehandle.size for start, size in strips):
+            raise OSError("it is cut short")  # tifffile would fill the rest with black
         is_plain = first.photometric in (0, 1, 2)  # grey or RGB
         is_deep = is_plain and first.bitspersample > 8
         orientation = int(first.tags.valueof("Orientation", 1))

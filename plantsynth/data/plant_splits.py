@@ -181,7 +181,7 @@ class LeavePOut:
         copies = defaultdict(list)
         for row, index in enumerate(plants.chosen):
             copies[store.first_copy[index]].append(row)
-        filled: Counter[tuple[str, int]] = Counter()
+        filled: Counter[object] = Counter()
         for rows in sorted(copies.values(), key=lambda rows: (is_late[rows[0]], len(rows))):
             kept = min(rows, key=lambda row: filled[classes[row], part_of[row]])
             filled[classes[kept], part_of[kept]] += 1

@@ -96,7 +96,8 @@ def _code_strips(image: Image.Image) -> Iterator[tuple[slice, Codes, np.uint32]]
 
 def _census(image: Image.Image) -> tuple[Table, Table]:
     """Each colour, with its counts of pixels: all, those beside a like one, and those amid such."""
-    found, tables = [], []
+    found: list[Table] = []
+    tables = []
     for _, codes, ground in _code_strips(image):
         y, x = np.nonzero(codes != ground)
         own, padded = codes[y, x], np.pad(codes, 1, constant_values=ground)

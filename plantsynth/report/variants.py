@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from plantsynth.report.records import Run, data_digests, data_folders
 from plantsynth.runs.inputs import flatten
@@ -21,8 +21,6 @@ SOURCE_KEYS = (
 # Ever less of a source's path is ignored: all of it, its numbers, its last number, nothing.
 SOURCE_MASKS = (r".*", r"\d+", r"\d+(?=\D*$)", r"$")
 SHOWN_DIFFERENCES = 3
-
-Key = TypeVar("Key", bound=Hashable)
 
 
 @dataclass(frozen=True)
@@ -177,7 +175,9 @@ def _shortest(paths: Sequence[Path]) -> list[str]:
     return [shortened(path).as_posix() for path in paths]
 
 
-def _grouped(items: Iterable[Any], key: Callable[[Any], Key]) -> dict[Key, list[Any]]:
+def _grouped[Key: Hashable](
+    items: Iterable[Any], key: Callable[[Any], Key]
+) -> dict[Key, list[Any]]:
     groups: dict[Key, list[Any]] = {}
     for item in items:
         groups.setdefault(key(item), []).append(item)

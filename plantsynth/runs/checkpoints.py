@@ -5,7 +5,7 @@ import pickle
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from hydra.utils import get_class, get_object, instantiate
@@ -21,7 +21,6 @@ from plantsynth.runs.inputs import checkpoint_file
 from plantsynth.runs.migration import FORMAT as FORMAT
 from plantsynth.runs.migration import migrated_checkpoint
 
-Kind = TypeVar("Kind", bound=Model)
 Checkpoint = dict[str, Any]
 # The arguments by which timm, smp and torchvision download weights, and their values for none.
 NO_DOWNLOAD = {"pretrained": False, "encoder_weights": None, "weights": None}
@@ -82,7 +81,9 @@ def build_model(config: Mapping[str, Any]) -> Model:
         raise UserError(f"the model's keys do not fit: {error}") from error
 
 
-def load_model(checkpoint: Checkpoint, kind: type[Kind], overrides: Mapping[str, Any]) -> Kind:
+def load_model[Kind: Model](
+    checkpoint: Checkpoint, kind: type[Kind], overrides: Mapping[str, Any]
+) -> Kind:
     """The checkpoint's model, as yet without its weights."""
     stored = checkpoint["hyper_parameters"] | checkpoint["config"]["model"]
     stored = {name: value for name, value in stored.items() if name not in overrides}
@@ -96,7 +97,9 @@ def load_model(checkpoint: Checkpoint, kind: type[Kind], overrides: Mapping[str,
     return model
 
 
-def restore_model(checkpoint: Checkpoint, kind: type[Kind], device: torch.device) -> Kind:
+def restore_model[Kind: Model](
+    checkpoint: Checkpoint, kind: type[Kind], device: torch.device
+) -> Kind:
     """The checkpoint's model for inference, without the networks that only training needs."""
     model = load_model(checkpoint, kind, {})
     for name in model.training_only:

@@ -17,6 +17,7 @@ from hydra.utils import get_method
 
 from plantsynth.common.cores import usable_cores
 from plantsynth.common.errors import Interrupted, UserError, check_count
+from plantsynth.common.garbage import freeze_objects
 from plantsynth.common.progress import say
 from plantsynth.runs.composer import Config, as_node
 from plantsynth.runs.folder import RunFolder
@@ -114,7 +115,7 @@ def _imported(target: str) -> Callable[..., dict[str, Any]]:
         return get_method(target)
     finally:
         if is_first:
-            gc.freeze()
+            freeze_objects()
         gc.enable()
         for number, handler in zip(STOP_SIGNALS, handlers, strict=True):
             signal.signal(number, handler)

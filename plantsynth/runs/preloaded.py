@@ -3,6 +3,8 @@
 import gc
 from importlib import import_module
 
+from plantsynth.common.garbage import freeze_objects
+
 MODULES = (
     *("plantsynth.tasks.train", "plantsynth.api", "torch._dynamo", "timm", "albumentations"),
     *("matplotlib.figure", "matplotlib.backends.backend_agg"),
@@ -11,5 +13,5 @@ MODULES = (
 gc.disable()
 for name in MODULES:
     import_module(name)
-gc.freeze()  # or each job would search them for garbage, and so copy their pages
+freeze_objects()  # or each job would search them for garbage, and so copy their pages
 gc.enable()

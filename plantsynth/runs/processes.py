@@ -8,12 +8,10 @@ from collections.abc import Callable, Sequence
 from multiprocessing import forkserver
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
-from typing import Any, Generic, TypeVar
-
-Result = TypeVar("Result")
+from typing import Any
 
 
-class Child(Generic[Result]):
+class Child[Result]:
     """A process that does one piece of work.
 
     Args:
@@ -47,7 +45,7 @@ def start_fork_server() -> None:
     forkserver.ensure_running()
 
 
-def first_to_end(children: Sequence[Child[Result]]) -> Child[Result]:
+def first_to_end[Result](children: Sequence[Child[Result]]) -> Child[Result]:
     """If we are interrupted or requeued meanwhile, the children get to save their work first."""
     try:
         # A child's own workers may hold its sentinel open for a while, so poll the exit code too.
@@ -63,7 +61,7 @@ def first_to_end(children: Sequence[Child[Result]]) -> Child[Result]:
     return ended[0]
 
 
-def run_together(
+def run_together[Result](
     works: Sequence[Callable[[], Result]], is_failure: Callable[[Result], bool]
 ) -> tuple[Result | None, int | None]:
     """The first one's result, or else the first failure: the rest would wait for it for ever."""
@@ -83,15 +81,13 @@ def run_together(
     return results[children[0]]
 
 
-def _serve(work: Callable[[], Result], sender: Connection, log: Path | None) -> None:
+def _serve[Result](work: Callable[[], Result], sender: Connection, log: Path | None) -> None:
     threading.Thread(target=_die_with_parent, daemon=True).start()
     if log is not None:
         log.parent.mkdir(parents=True, exist_ok=True)
         with log.open("ab") as file:
             os.dup2(file.fileno(), 1)
             os.dup2(file.fileno(), 2)
-    # Loader workers inherit the start method, and should simply fork.
-    multiprocessing.set_start_method(None, force=True)
     sender.send(work())
 
 

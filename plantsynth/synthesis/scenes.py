@@ -151,7 +151,7 @@ def compose(
                 light.lay(picture, layer, top, left)
                 owners[there][mask[part]] = len(areas)
                 labels.append(label)
-                areas.append(covered.sum())
+                areas.append(int(covered.sum()))
                 centres.append(centre)
                 break
     masks = owners == np.arange(1, len(areas))[:, None, None]
