@@ -96,8 +96,7 @@ def _code_strips(image: Image.Image) -> Iterator[tuple[slice, Codes, np.uint32]]
 
 def _census(image: Image.Image) -> tuple[Table, Table]:
     """Each colour, with its counts of pixels: all, those beside a like one, and those amid such."""
-    found: list[Table] = []
-    tables = []
+    found, tables = [], []
     for _, codes, ground in _code_strips(image):
         y, x = np.nonzero(codes != ground)
         own, padded = codes[y, x], np.pad(codes, 1, constant_values=ground)
@@ -107,7 +106,7 @@ def _census(image: Image.Image) -> tuple[Table, Table]:
             np.bincount(inverse[np.asarray(alike) >= n], None, len(present)) for n in (0, 1, 8)
         ]
         found += [present, np.array([ground])]
-        tables += [np.stack(counts, 1), np.full((1, 3), codes.size - len(own))]
+        tables.append(np.vstack([np.stack(counts, 1), np.full(3, codes.size - len(own))]))
     present, inverse = np.unique(np.concatenate(found), return_inverse=True)
     table = np.zeros((len(present), 3), np.int64)
     np.add.at(table, inverse, np.concatenate(tables))
