@@ -1,6 +1,7 @@
 """Segmenting, judging and FID/KID in eager fp32, with the usual libraries."""
 
 import math
+from itertools import product
 
 import numpy as np
 import torch
@@ -10,6 +11,7 @@ from torch import Tensor
 from benchmarks.machine import DEVICE, flops_of, seconds_of
 from benchmarks.plain_networks import baseline, plain
 from benchmarks.sampled import Sampled
+from plantsynth.data.tiles import starts
 from plantsynth.networks.extractor import Extractor
 from plantsynth.networks.pretrained import Backbone
 from plantsynth.networks.unet import ImprovedUNet
@@ -21,8 +23,6 @@ Image.MAX_IMAGE_PIXELS = None
 
 @torch.no_grad()
 def segment(scan: str, out: str, tuned: bool) -> dict[str, float]:
-    from monai.inferers import sliding_window_inference
-
     network, pixels = (
         baseline(ImprovedUNet(), tuned).eval(),
         np.asarray(Image.open(scan).convert("RGB")),
@@ -35,7 +35,10 @@ def segment(scan: str, out: str, tuned: bool) -> dict[str, float]:
     def find(height: int, width: int) -> None:
         image = torch.tensor(pixels[:height, :width], device=DEVICE).permute(2, 0, 1)[None]
         image = image.contiguous() / 127.5 - 1
-        logits = sliding_window_inference(image, TILE, 1, network, OVERLAP / TILE, "gaussian")
+        logits = torch.zeros(1, 2, height, width, device=DEVICE)
+        for y, x in product(*(starts(side, TILE, TILE - OVERLAP) for side in (height, width))):
+            window = np.s_[..., y : y + TILE, x : x + TILE]
+            logits[window] += network(image[window])
         labels[:height, :width] = 255 * logits[0].argmax(0).cpu().numpy()
 
     sampled, whole = Sampled(), (len(labels), len(labels[0]))
