@@ -6,8 +6,8 @@ import numpy as np
 
 from plantsynth.common.randomness import numpy_rng
 from plantsynth.data.images import Pixels, write_image
-from plantsynth.synthesis.drawn_roots import draw_mask, draw_scan, write_root_set, write_soil_set
-from plantsynth.synthesis.drawn_seedlings import write_seedling_set
+from plantsynth.synthesis.demo_roots import draw_mask, draw_scan, write_root_set, write_soil_set
+from plantsynth.synthesis.demo_seedlings import write_seedling_set
 
 SCAN_HEIGHT, SCAN_WIDTH = 14_039, 10_200
 ROOTED_SHARE = 677 / 2200  # of the tiles of the root paper's published mask

@@ -16,8 +16,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from plantsynth.api import load_experiment
 from plantsynth.runs.composer import Composer
-from plantsynth.synthesis.drawn_roots import write_root_set
-from plantsynth.synthesis.drawn_seedlings import write_seedling_set
+from plantsynth.synthesis.demo_roots import write_root_set
+from plantsynth.synthesis.demo_seedlings import write_seedling_set
 
 aten = torch.ops.aten
 READS = "item", "tolist", "numpy", "cpu", "__array__", "__bool__", "__int__", "__float__"

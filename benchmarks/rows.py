@@ -59,9 +59,8 @@ def both_baselines(bench: Workbench, function: str, *arguments: object) -> Basel
 
     def timed(tuned: bool) -> tuple[float, float]:
         measured, process = bench.call(function, *arguments, tuned)
-        return measured.get("seconds") or process.seconds + measured["correction"], measured[
-            "flops"
-        ]
+        seconds = measured.get("seconds") or process.seconds + measured["correction"]
+        return seconds, measured["flops"]
 
     seconds, flops = timed(False)
     return Baseline(seconds, None if bench.options.no_tuned else timed(True)[0], flops)

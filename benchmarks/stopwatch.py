@@ -14,8 +14,8 @@ class Stopwatch(Callback):
     """Finds the median seconds of a step, of its wait for data, and of a validation.
 
     Args:
-        warm_up: the steps that are left out, one or more.
-        file: a JSON file to write them to.
+        warm_up: The steps that are left out, one or more.
+        file: A JSON file to write them to.
     """
 
     def __init__(self, warm_up: int, file: str | None = None) -> None:

@@ -39,8 +39,8 @@ class Workbench:
     """Holds the inputs and outputs of one `make bench`.
 
     Args:
-        folder: an empty one.
-        options: of the command line.
+        folder: An empty one.
+        options: Of the command line.
     """
 
     def __init__(self, folder: Path, options: Namespace) -> None:

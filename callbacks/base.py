@@ -20,13 +20,13 @@ class Scoring[Scored: Model, Part]:
     """What one validation or test works on.
 
     Args:
-        model: in evaluation mode.
-        data: the DataModule.
-        held_out: its validation part or its test part.
-        prefix: that part's name in the scores: `val`, `test` or `synthetic_test`.
-        figures: where pictures and tables go.
-        is_test: false in a validation, which may use fewer samples.
-        outputs: what `validation_step` or `test_step` returned, as `keep` reduced it.
+        model: In evaluation mode.
+        data: The DataModule.
+        held_out: Its validation part or its test part.
+        prefix: That part's name in the scores: `val`, `test` or `synthetic_test`.
+        figures: Where pictures and tables go.
+        is_test: False in a validation, which may use fewer samples.
+        outputs: What `validation_step` or `test_step` returned, as `keep` reduced it.
     """
 
     model: Scored

@@ -17,8 +17,8 @@ class Budget(Callback):
     A Trainer with a `val_check_interval` or `check_val_every_n_epoch` keeps to those.
 
     Args:
-        minutes: the limit on training time, if there is one.
-        rounds: into how many equal parts the training is divided.
+        minutes: The limit on training time, if there is one.
+        rounds: Into how many equal parts the training is divided.
     """
 
     def __init__(self, minutes: float | None, rounds: int) -> None:

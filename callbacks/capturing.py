@@ -54,9 +54,9 @@ class CapturedStep:
     """The step of one phase: a few times as it is, then captured, and from then on replayed.
 
     Args:
-        trainer: is training a `TrainingModule`.
-        graph: a new `CudaGraph`.
-        batch: an example. A graph reads fixed addresses, so each batch is copied to the same place.
+        trainer: Is training a `TrainingModule`.
+        graph: A new `CudaGraph`.
+        batch: An example. A graph reads fixed addresses, so each batch is copied to the same place.
     """
 
     def __init__(self, trainer: Trainer, graph: CudaGraph, batch: dict[str, Tensor]) -> None:
@@ -120,7 +120,7 @@ class CapturedSteps(Callback):
     """Puts a `CapturedStep` in the place of Lightning's optimisation loop, on a GPU.
 
     Args:
-        enabled: false does nothing.
+        enabled: False does nothing.
     """
 
     device_type, new_graph = "cuda", CudaGraph

@@ -23,8 +23,8 @@ class RunCheckpoints(Checkpoint):
     lowest training loss. It stops a training whose loss or weights are not finite, unsaved.
 
     Args:
-        rounds: into how many parts the training is divided. Each ends with a save.
-        save_minutes: the longest time between two saves.
+        rounds: Into how many parts the training is divided. Each ends with a save.
+        save_minutes: The longest time between two saves.
     """
 
     # What a logger that uploads checkpoints asks of their callback.
@@ -74,10 +74,8 @@ class RunCheckpoints(Checkpoint):
             return
         self.step = trainer.global_step
         waited = time.monotonic() - self.saved_at
-        signal_number, waited = self.ranks.largest(self.step, [self.signal_number, waited]) or (
-            0,
-            0,
-        )
+        agreed = self.ranks.largest(self.step, [self.signal_number, waited])
+        signal_number, waited = agreed or (0, 0)
         if self.step % self.ranks.every == 0:
             self._mean_loss(trainer)
         if (current := int(training_progress(trainer) * self.rounds)) > self.round:

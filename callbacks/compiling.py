@@ -21,10 +21,10 @@ class CompiledNetworks(Callback):
     The whole budget decides whether to compile, so a resumed run decides as it did before.
 
     Args:
-        enabled: false does nothing.
-        minutes: the budget in minutes, if there is one.
-        least_steps, least_minutes: a shorter budget would not repay the compiling.
-        backend: of `torch.compile`.
+        enabled: False does nothing.
+        minutes: The budget in minutes, if there is one.
+        least_steps, least_minutes: A shorter budget would not repay the compiling.
+        backend: Of `torch.compile`.
     """
 
     def __init__(

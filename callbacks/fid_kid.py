@@ -44,8 +44,8 @@ class FidKid[Scored: Model, Part](Scorer[Scored, Part]):
     """The real images' features are worked out once for the validations, and once for the test.
 
     Args:
-        extractor: the `name` and `size` of the network whose features are compared.
-        count: the most images in each set.
+        extractor: The `name` and `size` of the network whose features are compared.
+        count: The most images in each set.
     """
 
     def __init__(self, extractor: dict[str, Any], count: int) -> None:

@@ -22,7 +22,7 @@ class Neighbours(SampleScorer):
     turn, over that of unseen real images. Near 1 is right; near 0 is copying.
 
     Args:
-        count: the most samples, and unseen real images, to look up.
+        count: The most samples, and unseen real images, to look up.
     """
 
     def __init__(self, count: int) -> None:

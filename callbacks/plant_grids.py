@@ -23,7 +23,7 @@ class SpeciesGrid(Scorer[SeedlingGeneratorModel, Plants]):
     """A row for each species, with the same noise down each column and at every round.
 
     Args:
-        columns: the samples of each species.
+        columns: The samples of each species.
     """
 
     def __init__(self, columns: int) -> None:
@@ -44,8 +44,8 @@ class Traversal(Scorer[SeedlingGeneratorModel, Plants]):
     """One plant over a grid of the first two controls, and what each control goes with.
 
     Args:
-        steps: the grid's side.
-        count: the samples behind the correlations of each control with size and orientation.
+        steps: The grid's side.
+        count: The samples behind the correlations of each control with size and orientation.
     """
 
     def __init__(self, steps: int, count: int) -> None:

@@ -64,8 +64,8 @@ class SampleRecognition(SampleScorer):
     """The judge's scores on samples, and what filtering by the generator's confidence does.
 
     Args:
-        judge: a judge's run folder or checkpoint. Without one there are no scores.
-        per_class, per_class_during_training: the samples of each class in a test, and in a
+        judge: A judge's run folder or checkpoint. Without one there are no scores.
+        per_class, per_class_during_training: The samples of each class in a test, and in a
             validation.
     """
 

@@ -21,7 +21,7 @@ class RootSamples(Scorer[RootGeneratorModel, list[Region]]):
     CycleGAN can swap root and background and keep a good cycle loss; this then turns negative.
 
     Args:
-        count: how many tiles are shown.
+        count: How many tiles are shown.
     """
 
     def __init__(self, count: int) -> None:

@@ -12,7 +12,7 @@ class DerivedSeeds(Callback):
     """Seeds torch before each batch. Ranks then differ, and a resumed run repeats an unbroken one.
 
     Args:
-        seed: the run's, from which with the rank and the batch's number each seed is derived.
+        seed: The run's, from which with the rank and the batch's number each seed is derived.
     """
 
     def __init__(self, seed: int) -> None:

@@ -91,10 +91,8 @@ class SegmentationScores(Scorer[SegmenterModel, list[Region]]):
             for item, tested, length in zip(items, scoring.outputs, labelled, strict=True)
         ]
         scoring.figures.table("test_images", rows)
-        scores, predicted = (
-            centreline_scores(lengths, labelled),
-            [x.predicted_length for x in lengths],
-        )
+        scores = centreline_scores(lengths, labelled)
+        predicted = [each.predicted_length for each in lengths]
         chart = length_chart(
             labelled, predicted, scores["length_correlation"], scores["length_bias"]
         )

@@ -21,9 +21,9 @@ class SplitDataModule[Part](LightningDataModule, ABC):
     """Real data in training, validation and test parts, and an endless stream of batches.
 
     Args:
-        seed: of the order of the samples, and of their augmentation.
-        workers: the loader's processes. None takes none on a CPU, and up to six for each GPU.
-        batch_size: the images of one step, on all devices together. A task sets it to the
+        seed: Of the order of the samples, and of their augmentation.
+        workers: The loader's processes. None takes none on a CPU, and up to six for each GPU.
+        batch_size: The images of one step, on all devices together. A task sets it to the
             model's `images_per_step`.
     """
 

@@ -26,11 +26,11 @@ class EpochLoader:
     """One endless stream of samples, cut into epochs. Its workers run on from one to the next.
 
     Args:
-        samples: makes a batch from its first sample's number and a count.
-        batch_size: the samples of one step, which the ranks share between them.
-        epoch_size: the samples of one epoch.
-        workers: how many processes make batches.
-        trainer: says which rank this is, and how many batches are done already.
+        samples: Makes a batch from its first sample's number and a count.
+        batch_size: The samples of one step, which the ranks share between them.
+        epoch_size: The samples of one epoch.
+        workers: How many processes make batches.
+        trainer: Says which rank this is, and how many batches are done already.
     """
 
     def __init__(
@@ -80,8 +80,8 @@ class LazyBatches[Item]:
     """A batch for each item, made when it is asked for.
 
     Args:
-        make: makes the batch of an item.
-        items: such as regions, or slices of a part.
+        make: Makes the batch of an item.
+        items: Such as regions, or slices of a part.
     """
 
     def __init__(self, make: Callable[[Item], Any], items: Sequence[Item]) -> None:

@@ -16,7 +16,7 @@ class AdversarialModule(TrainingModule):
     """A procedure with two optimisers, which Lightning leaves to `training_step`.
 
     Args:
-        batch_size: the images of one update, on all devices together.
+        batch_size: The images of one update, on all devices together.
     """
 
     def __init__(self, batch_size: int) -> None:
@@ -55,8 +55,3 @@ class AdversarialModule(TrainingModule):
 
 def least_squares(scores: Tensor, target: float) -> Tensor:
     return (scores.float() - target).square().mean()
-
-
-def constant_then_linear(progress: float) -> float:
-    """The full rate for the first half of training, and then down to zero."""
-    return min(1.0, 2 * (1 - progress))

@@ -28,7 +28,7 @@ class TrainingModule(Model):
     device, makes its tensors there, and keeps its shapes; see `steps_done` and `phase`.
 
     Args:
-        batch_size: the images of one update, on all devices together.
+        batch_size: The images of one update, on all devices together.
     """
 
     steps_done: Tensor  # `global_step`, on the device

@@ -14,22 +14,23 @@ from plantsynth.common.randomness import torch_rng
 from plantsynth.inference.roles import RootGeneratorModel
 from plantsynth.inference.stitching import Corners
 
-from .adversarial import CRITIC, GENERATOR, AdversarialModule, constant_then_linear, least_squares
+from .adversarial import CRITIC, GENERATOR, AdversarialModule, least_squares
 from .base import Batch, Factory
 from .image_pool import ImagePool
 from .optimizers import make_optimizer
+from .schedules import constant_then_linear
 
 
 class CycleGAN(RootGeneratorModel, AdversarialModule):
     """Two generators that undo each other, and a critic for each domain.
 
     Args:
-        generator, discriminator: factories, each called twice with no arguments.
+        generator, discriminator: Factories, each called twice with no arguments.
         optimizer: `adam` or `muon`.
-        learning_rate, betas: of both optimisers.
-        cycle_weight, identity_weight: of the two L1 losses, beside the adversarial one.
-        pool_size: how many past fakes each critic is also shown.
-        mask_noise: the strength of grain inside the mask, which a small generator can shape.
+        learning_rate, betas: Of both optimisers.
+        cycle_weight, identity_weight: Of the two L1 losses, beside the adversarial one.
+        pool_size: How many past fakes each critic is also shown.
+        mask_noise: The strength of grain inside the mask, which a small generator can shape.
         common: `batch_size`, and the DataModule's `model_arguments`.
     """
 

@@ -8,8 +8,8 @@ class ImagePool:
     """Lives on the device, and changes in place, so that a captured step can use it.
 
     Args:
-        size: how many images it keeps.
-        images: those that it starts with.
+        size: How many images it keeps.
+        images: Those that it starts with.
     """
 
     def __init__(self, size: int, images: list[Tensor] | None = None) -> None:

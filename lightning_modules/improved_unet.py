@@ -1,6 +1,5 @@
 """Root segmentation: first with the encoder frozen, then with all of the network."""
 
-import math
 from typing import Any
 
 import torch
@@ -16,6 +15,7 @@ from plantsynth.inference.scanning import find_roots
 
 from .base import Batch, Factory, TrainingModule, built, check_divides, trial_output
 from .optimizers import make_optimizer
+from .schedules import cosine
 
 FINAL_RATE = 0.01
 
@@ -24,13 +24,13 @@ class UNetSegmenter(SegmenterModel, TrainingModule):
     """A network trained on cross-entropy and Dice, with a cosine schedule.
 
     Args:
-        network: from N×3×H×W images to logits of that size: soil's and root's, or root's alone.
+        network: From N×3×H×W images to logits of that size: soil's and root's, or root's alone.
             Or a factory for one. Its `stride`, or else 32, divides H and W.
         optimizer: `adam` or `muon`.
-        learning_rate: the first one.
-        frozen_share: the share of the epochs in which the network's `encoder` stays as it was.
-        frozen_batch_size: the batch size meanwhile.
-        dice_weight: of the Dice loss, beside the cross-entropy.
+        learning_rate: The first one.
+        frozen_share: The share of the epochs in which the network's `encoder` stays as it was.
+        frozen_batch_size: The batch size meanwhile.
+        dice_weight: Of the Dice loss, beside the cross-entropy.
         common: `batch_size`, and the DataModule's `model_arguments`.
     """
 
@@ -147,7 +147,7 @@ class UNetSegmenter(SegmenterModel, TrainingModule):
         return self.scheduled(make_optimizer(self.optimizer, self.parameters(), rate, betas))
 
     def rate_factor(self, progress: float) -> float:
-        return FINAL_RATE + (1 - FINAL_RATE) * (1 + math.cos(math.pi * progress)) / 2
+        return FINAL_RATE + (1 - FINAL_RATE) * cosine(progress)
 
     def networks(self) -> dict[str, nn.Module]:
         return {"segmenter": self.network}

@@ -1,6 +1,5 @@
 """The species classifier that judges a generator's samples."""
 
-import math
 from typing import Any
 
 import torch
@@ -13,6 +12,7 @@ from plantsynth.common.hardware import inference
 from plantsynth.inference.roles import ClassifierModel
 
 from .base import Batch, Factory, TrainingModule, built, trial_output
+from .schedules import cosine
 
 WARM_UP = 0.05
 
@@ -21,10 +21,10 @@ class Judge(ClassifierModel, TrainingModule):
     """A network fine-tuned with AdamW and a cosine schedule.
 
     Args:
-        network: from N×3×size×size images to N×classes logits; or a factory for one, which is
+        network: From N×3×size×size images to N×classes logits; or a factory for one, which is
             given `num_classes`.
-        learning_rate, weight_decay: of AdamW.
-        label_smoothing: of the cross-entropy.
+        learning_rate, weight_decay: Of AdamW.
+        label_smoothing: Of the cross-entropy.
         common: `batch_size`, and the DataModule's `model_arguments`.
     """
 
@@ -82,7 +82,7 @@ class Judge(ClassifierModel, TrainingModule):
         return self.scheduled(optimizer)
 
     def rate_factor(self, progress: float) -> float:
-        return min(0.1 + progress / WARM_UP, (1 + math.cos(math.pi * progress)) / 2)
+        return min(0.1 + progress / WARM_UP, cosine(progress))
 
     def networks(self) -> dict[str, nn.Module]:
         return {"judge": self.network}

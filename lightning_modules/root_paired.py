@@ -13,10 +13,11 @@ from plantsynth.common.randomness import derive_seed
 from plantsynth.inference.roles import RootGeneratorModel
 from plantsynth.inference.stitching import Corners
 
-from .adversarial import CRITIC, GENERATOR, AdversarialModule, constant_then_linear
+from .adversarial import CRITIC, GENERATOR, AdversarialModule
 from .averaging import update_average
 from .base import Batch, Factory
 from .optimizers import make_optimizer
+from .schedules import constant_then_linear
 
 PALETTE_SIZE = 1024
 CONTRAST = 4.0  # brings a root's faint texture up to the size that the critic's weights expect
@@ -27,10 +28,10 @@ class RootPaired(RootGeneratorModel, AdversarialModule):
     """A generator conditioned on the mask and the root's mean colour, and a critic of texture.
 
     Args:
-        generator, discriminator: factories, called with no arguments.
+        generator, discriminator: Factories, called with no arguments.
         optimizer: `adam` or `muon`.
-        learning_rate, betas: of both optimisers.
-        shading_weight: of the L1 loss on the broad shading, beside the adversarial one.
+        learning_rate, betas: Of both optimisers.
+        shading_weight: Of the L1 loss on the broad shading, beside the adversarial one.
         common: `batch_size`, and the DataModule's `model_arguments`.
     """
 

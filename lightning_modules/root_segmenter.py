@@ -22,11 +22,11 @@ class SelfTrainingSegmenter(UNetSegmenter):
     """A segmenter whose own running average, the teacher, labels the unlabelled tiles.
 
     Args:
-        shrink: the network sees images at 1/`shrink` of their size. Training batches arrive so.
-        least_length: of what the teacher may call a root, in those pixels.
-        has_pool: whether the data has unlabelled images.
+        shrink: The network sees images at 1/`shrink` of their size. Training batches arrive so.
+        least_length: Of what the teacher may call a root, in those pixels.
+        has_pool: Whether the data has unlabelled images.
         self_training: `enabled`, and `start`, the share of the budget after which it begins.
-        segmenter: the arguments of `UNetSegmenter`.
+        segmenter: The arguments of `UNetSegmenter`.
     """
 
     def __init__(
@@ -41,10 +41,8 @@ class SelfTrainingSegmenter(UNetSegmenter):
         check_choice("model.self_training.enabled", self_training["enabled"], (True, False))
         check_range("model.self_training.start", self_training["start"], 0, 1)
         self.shrink, self.least_length = shrink, least_length
-        self.has_teacher, self.teaching_start = (
-            has_pool and self_training["enabled"],
-            self_training["start"],
-        )
+        self.has_teacher = has_pool and self_training["enabled"]
+        self.teaching_start = self_training["start"]
         self.teacher = deepcopy(self.network).requires_grad_(False)
 
     def forward(self, images: Tensor) -> Tensor:

@@ -1,6 +1,5 @@
 """A classifier from few labels: a frozen backbone, self-training, and a calibrated linear head."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -21,10 +20,11 @@ from plantsynth.inference.roles import ClassifierModel
 from plantsynth.metrics.calibration import fitted_temperature
 from plantsynth.metrics.confusion import confusion_matrix, macro_accuracy
 from plantsynth.networks.plant_encoder import PlantEncoder
-from plantsynth.networks.self_training import SelfTraining, ridge_regression
 from plantsynth.networks.whitening import Whitening
 
 from .base import Batch, Factory, TrainingModule, built
+from .schedules import cosine
+from .self_training import SelfTraining, ridge_regression
 
 FOLDS = 5  # of the cross-validation that calibrates
 FIRST_TEMPERATURE = 0.1
@@ -35,11 +35,11 @@ class SeedlingClassifier(ClassifierModel, TrainingModule):
     then fit the head to those labels, and to any synthetic plants, by least squares.
 
     Args:
-        encoder: a `PlantEncoder`, or a factory for one.
-        components: how many principal components of its features the head gets.
-        ridge: the penalty on the head's squared weights.
-        self_training: the number of rounds; 0 labels no unlabelled photo.
-        learning_rate: of Adam.
+        encoder: A `PlantEncoder`, or a factory for one.
+        components: How many principal components of its features the head gets.
+        ridge: The penalty on the head's squared weights.
+        self_training: The number of rounds; 0 labels no unlabelled photo.
+        learning_rate: Of Adam.
         common: `batch_size`, and the DataModule's `model_arguments`.
     """
 
@@ -193,7 +193,7 @@ class SeedlingClassifier(ClassifierModel, TrainingModule):
         )
 
     def rate_factor(self, progress: float) -> float:
-        return (1 + math.cos(math.pi * progress)) / 2
+        return cosine(progress)
 
     def networks(self) -> dict[str, nn.Module]:
         return {"encoder": self.encoder, "head": self.head}

@@ -34,18 +34,18 @@ class SeedlingFlow(SeedlingGeneratorModel, TrainingModule):
     """A network that predicts the clean plant from a noisy one, and a small classifier.
 
     Args:
-        generator: a factory, given `classes`, `size` and `appearance`.
-        encoder: a factory for a `PlantEncoder`, given `size`. Only training uses it.
-        appearance: how many components of its features the generator is told; 0 for none.
-        remembered: for how many plants of each class the size and appearance are kept. A sample
+        generator: A factory, given `classes`, `size` and `appearance`.
+        encoder: A factory for a `PlantEncoder`, given `size`. Only training uses it.
+        appearance: How many components of its features the generator is told; 0 for none.
+        remembered: For how many plants of each class the size and appearance are kept. A sample
             starts from those of one of them.
-        classifier: a factory, given `classes`. Its network gives a sample's confidence.
+        classifier: A factory, given `classes`. Its network gives a sample's confidence.
         optimizer: `adam` or `muon`.
-        learning_rate: the highest one.
-        class_dropout: the share of images that train without their class, for guidance.
-        time_mean: the mean of the logit of t. Below zero it favours the noisy end.
-        guidance: the classifier-free guidance of sampling; 1 is none.
-        sample_steps: how many steps sampling takes.
+        learning_rate: The highest one.
+        class_dropout: The share of images that train without their class, for guidance.
+        time_mean: The mean of the logit of t. Below zero it favours the noisy end.
+        guidance: The classifier-free guidance of sampling; 1 is none.
+        sample_steps: How many steps sampling takes.
         common: `batch_size`, and the DataModule's `model_arguments`.
     """
 

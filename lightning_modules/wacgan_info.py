@@ -13,27 +13,28 @@ from plantsynth.inference.roles import Control, SeedlingGeneratorModel
 from plantsynth.inference.sampling import class_probability
 from plantsynth.networks.wacgan import CriticHeads
 
-from .adversarial import CRITIC, GENERATOR, AdversarialModule, constant_then_linear
+from .adversarial import CRITIC, GENERATOR, AdversarialModule
 from .averaging import update_average
 from .base import Batch, Factory
 from .optimizers import make_optimizer
+from .schedules import constant_then_linear
 
 
 class WacGANInfo(SeedlingGeneratorModel, AdversarialModule):
     """Several updates of the critic, each on a new batch, and then one of the generator.
 
     Args:
-        generator: a factory, given `inputs` and `size`.
-        discriminator: a factory, given `classes`, `codes` and `size`.
-        noise_size, info_codes: how many values of each a latent has.
-        critic_steps: the critic's updates for each of the generator's.
-        learning_rate, critic_learning_rate, betas: of the two optimisers.
-        decay: lets both rates fall to zero over the second half of training.
+        generator: A factory, given `inputs` and `size`.
+        discriminator: A factory, given `classes`, `codes` and `size`.
+        noise_size, info_codes: How many values of each a latent has.
+        critic_steps: The critic's updates for each of the generator's.
+        learning_rate, critic_learning_rate, betas: Of the two optimisers.
+        decay: Lets both rates fall to zero over the second half of training.
         penalty_weight, class_weight, info_weight: λ, w_C and w_I of the paper.
         penalty_norm: `image` or `column`; see `gradient_penalty`.
-        fake_class_weight: of the samples in the critic's class loss, beside the real images.
+        fake_class_weight: Of the samples in the critic's class loss, beside the real images.
         optimizer: `adam` or `muon`.
-        averaged: draws samples with a running average of the generator's weights.
+        averaged: Draws samples with a running average of the generator's weights.
         common: `batch_size`, and the DataModule's `model_arguments`.
     """
 

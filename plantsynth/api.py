@@ -13,7 +13,6 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import torch
 from hydra.utils import instantiate
-from numpy.typing import NDArray
 from PIL import Image, ImageOps
 from torch import Tensor
 from torch.utils.data import Dataset
@@ -22,7 +21,7 @@ from plantsynth.common.errors import UserError, check_choice, check_count
 from plantsynth.common.hardware import pick_device
 from plantsynth.common.randomness import numpy_rng
 from plantsynth.data.depth import Levels, levels_of
-from plantsynth.data.images import Pixels, check_scale, read_extent, read_rgb
+from plantsynth.data.images import Mask, Pixels, check_scale, read_extent, read_rgb
 from plantsynth.data.masks import ROOT
 from plantsynth.data.plant_frames import working_copy
 from plantsynth.data.provenance import ImageSet
@@ -43,9 +42,9 @@ from plantsynth.metrics.traits import TraitMeter
 from plantsynth.plots.overlays import overlay
 from plantsynth.runs.checkpoints import read_checkpoint, restore_model
 from plantsynth.runs.composer import Composer, as_node
+from plantsynth.runs.experiment import load_experiment
 from plantsynth.synthesis.scenes import Scene
 from plantsynth.tasks.expand import pair_maker
-from plantsynth.tasks.experiment import load_experiment
 from plantsynth.tasks.generate import open_backdrop
 from plantsynth.tasks.scenes import scene_maker
 
@@ -138,14 +137,19 @@ def draw_scenes(
 
 
 class RootGenerator:
+    """Paints roots onto masks.
+
+    Args:
+        run: The run folder or checkpoint of a `cyclegan` or a `root_paired`.
+        accelerator: `auto`, `cpu` or `gpu`.
+    """
+
     def __init__(self, run: Location, accelerator: str = "auto") -> None:
         device = pick_device(accelerator)
         self.model = restore_model(read_checkpoint(Path(run)), RootGeneratorModel, device)
         self.paste = instantiate(Composer().resolve(["task=render"])["composite"])
 
-    def render(
-        self, mask: NDArray[np.bool_] | Picture, soils: Location | None = None, seed: int = 0
-    ) -> Pixels:
+    def render(self, mask: Mask | Picture, soils: Location | None = None, seed: int = 0) -> Pixels:
         """Roots where `mask` is true: RGBA on a clear background, or RGB on `soils`."""
         picture = transparent_roots(self.model, _as_mask(mask).astype(np.uint8), self.paste, seed)
         if soils is None:
@@ -155,6 +159,13 @@ class RootGenerator:
 
 
 class RootSegmenter:
+    """Finds the roots in images of any size.
+
+    Args:
+        run: The run folder or checkpoint of a `root_segmenter` or a `unet`.
+        accelerator: `auto`, `cpu` or `gpu`.
+    """
+
     def __init__(self, run: Location, accelerator: str = "auto") -> None:
         device = pick_device(accelerator)
         checkpoint = read_checkpoint(Path(run))
@@ -162,14 +173,14 @@ class RootSegmenter:
         self._levels = checkpoint.get("data", {}).get("levels")
         self.is_verified = is_verified(checkpoint)  # scored against real labels in its training
 
-    def segment(self, image: Pixels | Picture, scale: float | None = None) -> NDArray[np.bool_]:
+    def segment(self, image: Pixels | Picture, scale: float | None = None) -> Mask:
         """True where there is root. A file or a PIL image is read as `task=segment` reads it."""
         check_scale("scale", scale)
         return find_roots(self.model, _as_pixels(image, self._levels), scale).view(bool)
 
 
 def measure_roots(
-    mask: NDArray[np.bool_] | Picture,
+    mask: Mask | Picture,
     dpi: float | None = None,
     diameter_ranges: Sequence[float] | None = None,
 ) -> dict[str, float]:
@@ -177,7 +188,7 @@ def measure_roots(
     return TraitMeter(dpi, diameter_ranges).measure(_as_mask(mask))
 
 
-def overlay_roots(image: Pixels | Picture, mask: NDArray[np.bool_] | Picture) -> Pixels:
+def overlay_roots(image: Pixels | Picture, mask: Mask | Picture) -> Pixels:
     """The image with the mask and its centrelines drawn over it, as in overlays/."""
     pixels, roots = _as_pixels(image), _as_mask(mask)
     if pixels.shape[:2] != roots.shape:
@@ -216,7 +227,7 @@ class SyntheticRoots(Dataset[tuple[Tensor, Tensor]]):
         return torch.tensor(image).permute(2, 0, 1) / 255, torch.tensor(labels).long()
 
 
-def _as_mask(mask: NDArray[np.bool_] | Picture) -> NDArray[np.bool_]:
+def _as_mask(mask: Mask | Picture) -> Mask:
     if isinstance(mask, str | PathLike | Image.Image):
         with _as_file(mask) as file:
             mask = load_masks(file)[0].labels() == ROOT

@@ -14,8 +14,8 @@ import pytest
 from helpers import succeed
 
 from plantsynth.common.garbage import freeze_objects
-from plantsynth.synthesis.drawn_roots import write_root_set, write_soil_set
-from plantsynth.synthesis.drawn_seedlings import write_seedling_set
+from plantsynth.synthesis.demo_roots import write_root_set, write_soil_set
+from plantsynth.synthesis.demo_seedlings import write_seedling_set
 
 ROOT_EXPERIMENTS = ("cyclegan", "root_paired", "root_segmenter", "unet")
 

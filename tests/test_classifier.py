@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 from helpers import checkpoint, pixels, results, save, succeed
+from plantsynth.lightning_modules.self_training import SelfTraining, ridge_regression
 from sklearn.linear_model import Ridge
 from torchmetrics.functional.classification import multiclass_calibration_error
 
@@ -14,9 +15,8 @@ from plantsynth.common.files import read_csv
 from plantsynth.inference.features import CachedFeatures, describe
 from plantsynth.metrics.calibration import calibration_error, fitted_temperature
 from plantsynth.networks.plant_encoder import PlantEncoder
-from plantsynth.networks.self_training import SelfTraining, ridge_regression
-from plantsynth.synthesis.drawn_roots import draw_soil
-from plantsynth.synthesis.drawn_seedlings import SPECIES, draw_seedling
+from plantsynth.synthesis.demo_roots import draw_soil
+from plantsynth.synthesis.demo_seedlings import SPECIES, draw_seedling
 
 
 def test_ridge_regression_is_scikit_learns():

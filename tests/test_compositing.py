@@ -15,7 +15,7 @@ from plantsynth.inference.stitching import stitch_tiles
 from plantsynth.runs.checkpoints import read_checkpoint, restore_model
 from plantsynth.runs.composer import Composer
 from plantsynth.synthesis.compositing import Paste
-from plantsynth.synthesis.drawn_roots import draw_mask
+from plantsynth.synthesis.demo_roots import draw_mask
 from plantsynth.synthesis.separation import separate
 from plantsynth.synthesis.soils import soil_tiles
 

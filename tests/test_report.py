@@ -11,6 +11,7 @@ from plantsynth.common.files import read_csv, read_json, write_json
 from plantsynth.report.ablation import ablation_exhibits
 from plantsynth.report.ratings import rating_sheets
 from plantsynth.report.records import Run, find_runs
+from plantsynth.report.tables import Measure
 from plantsynth.report.variants import Variant
 from plantsynth.runs.folder import read_config
 
@@ -111,6 +112,13 @@ def test_the_root_study(roots, soils, other_roots, tmp_path):
     )
     tables = {file.stem for file in (tmp_path / "report/tables").glob("*.tex")}
     assert tables == {"verdict", *(f"roots-table{number}" for number in (2, 4, 5, 6, 7, 8))}
+    changes = [
+        results(tmp_path / f"weights/{name}")["metrics"]["test/kid"]
+        - results(tmp_path / f"cyclegan/{name}-fold1")["metrics"]["test/kid"]
+        for name in ("model1", "at_model3")
+    ]
+    paired = Measure(sum(changes) / 2, 12.706205 * abs(changes[0] - changes[1]) / 2, 4)
+    assert f"is {paired}, a 95% interval" in (tmp_path / "report/index.html").read_text()
     rows = read_csv(tmp_path / "report/tables/roots-table8.csv")
     assert len(rows) == 6 * 3
     (row,) = (r for r in rows if r["Weights"] == "Wn + Wgn" and r["Tested on"].endswith("other"))

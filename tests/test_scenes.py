@@ -13,7 +13,7 @@ from plantsynth.api import SeedlingGenerator, draw_scenes, load_experiment
 from plantsynth.common.files import read_csv, read_json
 from plantsynth.data.cutout import find_vegetation
 from plantsynth.data.detection import coco_annotation
-from plantsynth.synthesis.drawn_seedlings import SPECIES, draw_seedling
+from plantsynth.synthesis.demo_seedlings import SPECIES, draw_seedling
 from plantsynth.synthesis.grounds import ground, soil_of
 from plantsynth.synthesis.scenes import Layout, Light, compose, on_ground
 

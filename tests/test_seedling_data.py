@@ -16,8 +16,8 @@ from plantsynth.data.provenance import ImageSet
 from plantsynth.data.species import EPPO_CODES
 from plantsynth.runs.composer import Composer
 from plantsynth.runs.folder import read_config
-from plantsynth.synthesis.drawn_roots import draw_soil
-from plantsynth.synthesis.drawn_seedlings import SPECIES, draw_seedling
+from plantsynth.synthesis.demo_roots import draw_soil
+from plantsynth.synthesis.demo_seedlings import SPECIES, draw_seedling
 
 
 def loaded(root, kind=Seedlings, **keys):

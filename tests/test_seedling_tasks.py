@@ -14,7 +14,7 @@ from plantsynth.data.poses import measure_pose, warp
 from plantsynth.data.tensors import to_signed
 from plantsynth.inference.roles import SeedlingGeneratorModel
 from plantsynth.runs.composer import Composer
-from plantsynth.synthesis.drawn_seedlings import write_seedling_set
+from plantsynth.synthesis.demo_seedlings import write_seedling_set
 
 
 class Replay(SeedlingGeneratorModel):

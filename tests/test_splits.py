@@ -13,8 +13,8 @@ from plantsynth.common.randomness import shuffled_stream
 from plantsynth.data.cutout import cut_out, framed
 from plantsynth.data.folds import fold_of_groups, judge_parts, stratified_parts
 from plantsynth.data.plant_augment import draw_chances
-from plantsynth.synthesis.drawn_roots import write_root_set
-from plantsynth.synthesis.drawn_seedlings import SPECIES, draw_seedling
+from plantsynth.synthesis.demo_roots import write_root_set
+from plantsynth.synthesis.demo_seedlings import SPECIES, draw_seedling
 
 
 def inspect(experiment, root, out, *extra):

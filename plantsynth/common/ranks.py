@@ -53,8 +53,8 @@ class Consensus:
     those lie over `LONGEST_SILENCE` apart, they also do so in between.
 
     Args:
-        every: the steps between two that are logged.
-        device: of the exchanged tensor.
+        every: The steps between two that are logged.
+        device: Of the exchanged tensor.
     """
 
     def __init__(self, every: int, device: torch.device) -> None:

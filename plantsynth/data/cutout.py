@@ -7,9 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plantsynth.common.randomness import log_uniform, numpy_rng
-from plantsynth.data.images import Pixels, resize
-
-Mask = NDArray[np.bool_]
+from plantsynth.data.images import Mask, Pixels, brightest, resize
 
 GREENNESS = 5.0  # the least −a* of a plant's edge, in Lab; gravel, soil and labels are 0 or less
 CORE_GREENNESS = 9.0  # each piece of plant must reach this somewhere
@@ -25,11 +23,6 @@ RANDOM_SIZES = (0.35, 1.0)  # of a fitted plant's size
 def is_segmented(photo: Pixels) -> bool:
     """No photo of soil has a quarter of its pixels pure black."""
     return bool((brightest(photo) <= 3).mean() > 0.25)
-
-
-def brightest(photo: Pixels) -> Pixels:
-    """Each pixel's brightest channel. `max` is slow along an axis of three."""
-    return np.maximum(np.maximum(photo[..., 0], photo[..., 1]), photo[..., 2])
 
 
 def find_plant(photo: Pixels) -> Mask:

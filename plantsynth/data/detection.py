@@ -9,7 +9,7 @@ import numpy as np
 import yaml
 
 from plantsynth.common.files import atomic, write_text
-from plantsynth.data.cutout import Mask
+from plantsynth.data.images import Mask
 
 Record = dict[str, Any]
 

@@ -23,6 +23,7 @@ from plantsynth.common.progress import threaded
 from plantsynth.data.depth import Extent, Levels, Samples, extent_of, levels_of, photo_bytes
 
 Pixels = NDArray[np.uint8]
+Mask = NDArray[np.bool_]
 
 MAX_PIXELS = 2_000_000_000  # an A4 scan at 2,400 dpi has 573 million
 MAX_JPEG_SIDE = 65_500
@@ -126,9 +127,8 @@ def _deep_samples(stream: IO[bytes]) -> tuple[Samples, Samples | None]:
         samples = decoded[..., [2, 1, 0, 3][: decoded.shape[2]]] if decoded.ndim == 3 else decoded
         has_alpha = samples.shape[2:] == (4,)
     samples = np.atleast_3d(samples)
-    return samples[..., : 3 if samples.shape[2] >= 3 else 1], samples[
-        ..., -1
-    ] if has_alpha else None
+    colours = samples[..., : 3 if samples.shape[2] >= 3 else 1]
+    return colours, samples[..., -1] if has_alpha else None
 
 
 def read_extent(path: Path, content: bytes | None = None) -> Extent | None:
@@ -224,6 +224,11 @@ def resize(pixels: Pixels, height: int, width: int) -> Pixels:
         return pixels
     method = cv2.INTER_AREA if height < pixels.shape[0] else cv2.INTER_LINEAR
     return np.asarray(cv2.resize(pixels, (width, height), interpolation=method))
+
+
+def brightest(pixels: Pixels) -> Pixels:
+    """Each pixel's brightest channel. `max` is slow along an axis of three."""
+    return np.maximum(np.maximum(pixels[..., 0], pixels[..., 1]), pixels[..., 2])
 
 
 def check_scale(key: str, scale: object) -> None:

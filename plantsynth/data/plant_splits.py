@@ -119,11 +119,10 @@ class LeavePOut:
             if 0 in (counts := part.counts()):
                 name = plants.classes[counts.index(0)]
                 is_grouped = any(plants.places)
+                units, hint = ("plants", ", or see data.group") if is_grouped else ("images", "")
                 raise UserError(
-                    f"class {name} has too few {'plants' if is_grouped else 'images'} for "
-                    f"{self.parts} parts; lower data.parts, or train on all with split=all"
-                    + ", or see data.group"
-                    * is_grouped
+                    f"class {name} has too few {units} for {self.parts} parts; lower data.parts, "
+                    f"or train on all with split=all{hint}"
                 )
         _, withheld = self._sides(left_out_part)[split]
         return replace(self._parts(split, side, test, copies), withheld=left_out[withheld])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-PLANT_LEVEL = -0.8  # a pixel is plant when a channel is brighter than this
+PLANT_LEVEL = 25  # of 255; a pixel with a brighter channel is plant, as generated black has noise
 
 
 class Pose(NamedTuple):
@@ -16,7 +16,7 @@ class Pose(NamedTuple):
 
 def plant_pixels(images: Tensor) -> Tensor:
     red, green, blue = images.unbind(1)  # `amax` is slow along channels that lie last
-    return red.maximum(green).maximum(blue) > PLANT_LEVEL
+    return red.maximum(green).maximum(blue) > (PLANT_LEVEL + 0.5) / 127.5 - 1
 
 
 def measure_pose(images: Tensor) -> Pose:

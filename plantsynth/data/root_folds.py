@@ -64,9 +64,8 @@ class RootParts:
         folders = defaultdict(set)
         for region in self.labelled:
             folders[region.group].add(region.name.rpartition("/")[0])
-        if self.grouped_by.startswith("tube") and (
-            shared := [g for g in folders if len(folders[g]) > 1]
-        ):
+        shared = [group for group in folders if len(folders[group]) > 1]
+        if self.grouped_by.startswith("tube") and shared:
             say(
                 f"{shared[0]} is taken to be one tube in {some(sorted(folders[shared[0]]))}; "
                 "if not, give data.group a pattern that takes in the folder"

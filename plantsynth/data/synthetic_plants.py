@@ -23,10 +23,8 @@ def load_synthetic_plants(folder: Path, rows: list[Row], real: Plants, frame: Fr
     rows = [row for row in rows if label_of[row["class"]] is not None]
 
     def read(of_one_image: list[Row]) -> list[Pixels | None]:
-        pixels, background = (
-            read_rgb(folder / of_one_image[0]["image"]),
-            of_one_image[0]["background"],
-        )
+        first = of_one_image[0]
+        pixels, background = read_rgb(folder / first["image"]), first["background"]
         if background == "soil":
             return [frame.of(_around(row, pixels)) for row in of_one_image]
         if background == "white":

@@ -47,9 +47,8 @@ class Classifier:
         found = {row: square for row, square in enumerate(squares) if square is not None}
         if found:
             logits = self.model.recognise(np.stack(list(found.values())), remember)
-            for row, values in zip(
-                found, (logits / self.temperature).softmax(1).tolist(), strict=True
-            ):
+            calibrated = (logits / self.temperature).softmax(1).tolist()
+            for row, values in zip(found, calibrated, strict=True):
                 probabilities = dict(zip(self.model.classes, values, strict=True))
                 name = max(probabilities, key=probabilities.__getitem__)
                 predictions[row] = Prediction(name, probabilities[name], probabilities)

@@ -6,9 +6,8 @@ from typing import Any
 
 from plantsynth.common.files import Row, write_csv, write_text
 from plantsynth.common.progress import say
-from plantsynth.data.images import Pixels, write_image
+from plantsynth.data.images import Mask, Pixels, write_image
 from plantsynth.metrics.centrelines import find_centrelines
-from plantsynth.metrics.skeleton import Mask
 from plantsynth.metrics.traits import TraitMeter
 from plantsynth.plots.overlays import overlay
 

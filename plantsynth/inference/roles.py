@@ -33,9 +33,9 @@ class RootModel(Model):
     """A model of root images. Its DataModule's `model_arguments` gives the arguments.
 
     Args:
-        tile: the side of the tiles that it trains on.
-        scale: the factor by which its images are resized before tiling.
-        soil_colour: the mean RGB of its training soil.
+        tile: The side of the tiles that it trains on.
+        scale: The factor by which its images are resized before tiling.
+        soil_colour: The mean RGB of its training soil.
     """
 
     def __init__(self, tile: int, scale: float, soil_colour: Sequence[float], **rest: Any) -> None:
@@ -68,9 +68,9 @@ class PlantModel(Model):
     """A model of seedlings. Its DataModule's `model_arguments` gives the arguments.
 
     Args:
-        classes: the names of the classes, in the order of their labels.
-        size: the side of its images.
-        framing: how plants are placed in them, `fit`, `true_size` or `random_size`.
+        classes: The names of the classes, in the order of their labels.
+        size: The side of its images.
+        framing: How plants are placed in them, `fit`, `true_size` or `random_size`.
     """
 
     def __init__(self, classes: Sequence[str], size: int, framing: str, **rest: Any) -> None:

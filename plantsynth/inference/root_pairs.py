@@ -34,9 +34,9 @@ class Pairs(ABC):
     """Pair number i depends on the seed and on i alone.
 
     Args:
-        soils: soil tiles, soil scans, unlabelled photos or labelled images.
-        tile: the side of a pair.
-        seed: of every choice.
+        soils: Soil tiles, soil scans, unlabelled photos or labelled images.
+        tile: The side of a pair.
+        seed: Of every choice.
     """
 
     def __init__(self, soils: Sequence[Region], tile: int, seed: int) -> None:
@@ -62,8 +62,8 @@ class DrawnPairs(Pairs):
     """Procedural roots, which need no masks.
 
     Args:
-        drawing: draws them.
-        soils, tile, seed: as in `Pairs`.
+        drawing: Draws them.
+        soils, tile, seed: As in `Pairs`.
     """
 
     def __init__(self, drawing: RootDrawing, soils: Sequence[Region], tile: int, seed: int) -> None:
@@ -87,10 +87,10 @@ class PairMaker(Pairs):
     """Roots in the shapes of real masks.
 
     Args:
-        generator: paints them. Without one, they are cut out of the masks' own images.
-        masks: the shapes.
-        compositor: lays the roots on the soil.
-        soils, tile, seed: as in `Pairs`.
+        generator: Paints them. Without one, they are cut out of the masks' own images.
+        masks: The shapes.
+        compositor: Lays the roots on the soil.
+        soils, tile, seed: As in `Pairs`.
     """
 
     def __init__(

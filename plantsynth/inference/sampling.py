@@ -11,7 +11,7 @@ from torch import Tensor
 from plantsynth.common.errors import UserError, check_range
 from plantsynth.common.hardware import inference
 from plantsynth.common.randomness import torch_rng
-from plantsynth.data.images import Pixels
+from plantsynth.data.images import Pixels, brightest
 from plantsynth.data.poses import PLANT_LEVEL
 from plantsynth.data.tensors import to_pixels
 from plantsynth.inference.roles import SeedlingGeneratorModel
@@ -94,7 +94,7 @@ def on_background(plants: Pixels, background: str) -> Pixels:
     """From plants on black; `transparent` adds an alpha channel."""
     if background == "black":
         return plants
-    is_plant = plants.max(-1, keepdims=True) > 127.5 * (PLANT_LEVEL + 1)
+    is_plant = brightest(plants)[..., None] > PLANT_LEVEL
     if background == "white":
         return np.where(is_plant, plants, np.uint8(255))
     return np.concatenate([plants, is_plant * np.uint8(255)], axis=-1)

@@ -6,11 +6,10 @@ from itertools import pairwise
 import cv2
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from plantsynth.common.progress import bar
-from plantsynth.data.images import Pixels
+from plantsynth.data.images import Mask, Pixels
 from plantsynth.data.tiles import pad_to, starts
 
 Corners = list[tuple[int, int]]
@@ -74,7 +73,7 @@ def _fade(size: int, overlap: int, margin: int) -> Tensor:
     return ramp[:, None] * ramp
 
 
-def _covering(is_needed: NDArray[np.bool_], size: int, overlap: int) -> list[int]:
+def _covering(is_needed: Mask, size: int, overlap: int) -> list[int]:
     """The fewest tiles that hold each needed column at least half an overlap from their edges."""
     columns, last = np.flatnonzero(is_needed), max(0, len(is_needed) - size)
     lefts: list[int] = []

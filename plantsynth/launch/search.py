@@ -48,10 +48,10 @@ class Trials:
     """Stands in for the sweeper's launcher, so that each trial is a job like a sweep's.
 
     Args:
-        composer: composes the trials.
-        search: the overrides that all trials share, and their parent folder.
-        names: the scores to compare; a trial returns the first that it has.
-        launch: runs jobs.
+        composer: Composes the trials.
+        search: The overrides that all trials share, and their parent folder.
+        names: The scores to compare; a trial returns the first that it has.
+        launch: Runs jobs.
     """
 
     def __init__(self, composer: Composer, search: Job, names: Sequence[str], launch: Launcher):

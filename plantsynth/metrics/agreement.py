@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
+from plantsynth.data.images import Mask
 from plantsynth.metrics.centrelines import find_centrelines
-from plantsynth.metrics.skeleton import Mask
 
 TOLERANCE = 5.0  # pixels
 

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from plantsynth.common.progress import threaded
-from plantsynth.metrics.skeleton import Floats, Indices, Mask, Skeleton
+from plantsynth.data.images import Mask
+from plantsynth.metrics.skeleton import Floats, Indices, Skeleton
 
 TILE, LEAST_MARGIN, MARGIN_RADII = 1024, 32, 3
 MOST_MARGIN = 256  # enough for roots 150 px wide, and it bounds the work on a false blob

@@ -11,7 +11,8 @@ from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import splu
 from skimage.morphology import skeletonize
 
-Mask = NDArray[np.bool_]
+from plantsynth.data.images import Mask
+
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 

@@ -8,8 +8,8 @@ from typing import SupportsFloat
 import numpy as np
 
 from plantsynth.common.errors import UserError, check_range
+from plantsynth.data.images import Mask
 from plantsynth.metrics.centrelines import Centrelines, find_centrelines
-from plantsynth.metrics.skeleton import Mask
 
 MM_PER_INCH = 25.4
 DIAMETER_RANGES = {"mm": (0.5, 1.0, 2.0), "px": (5.0, 10.0, 20.0)}

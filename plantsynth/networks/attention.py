@@ -10,9 +10,9 @@ class CBAM(nn.Module):
     """Weighs the channels, and then the positions.
 
     Args:
-        channels: of the map that it weighs.
-        reduction: how many times narrower its hidden layer is.
-        kernel: the side of the convolution that weighs the positions.
+        channels: Of the map that it weighs.
+        reduction: How many times narrower its hidden layer is.
+        kernel: The side of the convolution that weighs the positions.
     """
 
     def __init__(self, channels: int, reduction: int = 16, kernel: int = 7) -> None:

@@ -11,7 +11,7 @@ class PatchCritic(nn.Module):
     """The 70×70 PatchGAN, with one score an image: the mean of its patches' scores.
 
     Args:
-        width: the first layer's channels.
+        width: The first layer's channels.
     """
 
     def __init__(self, width: int = 64) -> None:
@@ -35,7 +35,7 @@ class TextureCritic(nn.Module):
     """A score for every 8×8 block. It has no normalisation, which would hide errors of contrast.
 
     Args:
-        width: the first layer's channels.
+        width: The first layer's channels.
     """
 
     def __init__(self, width: int) -> None:

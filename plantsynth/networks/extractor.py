@@ -18,7 +18,7 @@ class Extractor(nn.Module):
 
     Args:
         name: `fid_inception`, a timm model, or `random`, which downloads nothing.
-        size: the side in pixels that images are resized to. `fid_inception` always takes 299.
+        size: The side in pixels that images are resized to. `fid_inception` always takes 299.
     """
 
     def __init__(self, name: str, size: int) -> None:

@@ -18,13 +18,13 @@ class FlowUNet(nn.Module):
     Class `classes` means any class and any appearance.
 
     Args:
-        classes: how many classes there are.
-        size: the images' side.
-        appearance: how many numbers describe a plant's appearance.
-        widths: the channels of each level, from the finest down.
-        blocks: residual blocks on each level, going down and going up.
-        patch: the side of the patches that the stem embeds.
-        dropout: the share of units dropped in each block.
+        classes: How many classes there are.
+        size: The images' side.
+        appearance: How many numbers describe a plant's appearance.
+        widths: The channels of each level, from the finest down.
+        blocks: Residual blocks on each level, going down and going up.
+        patch: The side of the patches that the stem embeds.
+        dropout: The share of units dropped in each block.
     """
 
     def __init__(

@@ -26,9 +26,9 @@ class ReflectedConv(FastConv):
     """A convolution on a reflected border, which autocast would otherwise make in fp32.
 
     Args:
-        inputs, outputs, kernel, dilation: as for `nn.Conv2d`.
-        reflection: the border's width; by default the one that keeps the size.
-        zeros: the width of a further border of zeros.
+        inputs, outputs, kernel, dilation: As for `nn.Conv2d`.
+        reflection: The border's width; by default the one that keeps the size.
+        zeros: The width of a further border of zeros.
     """
 
     def __init__(

@@ -11,7 +11,7 @@ class PairedGenerator(nn.Module):
     """Has no normalisation and no pooling, so a pixel depends only on what is within `reach`.
 
     Args:
-        width: the channels at half size; there are twice as many at quarter size.
+        width: The channels at half size; there are twice as many at quarter size.
     """
 
     reach = 24

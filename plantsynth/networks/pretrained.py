@@ -18,11 +18,11 @@ class Backbone(nn.Module):
     """A timm model behind its own input normalisation.
 
     Args:
-        name: the model's name in timm.
-        pretrained: whether to start from its published weights.
-        size: the side of the images that it will get. A model that takes one size only, such as
+        name: The model's name in timm.
+        pretrained: Whether to start from its published weights.
+        size: The side of the images that it will get. A model that takes one size only, such as
             a ViT, is built for the next whole number of patches, and images are resized to that.
-        options: further arguments of `timm.create_model`.
+        options: Further arguments of `timm.create_model`.
     """
 
     mean: Tensor

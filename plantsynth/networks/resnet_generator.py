@@ -15,17 +15,17 @@ class ResnetGenerator(nn.Module):
     """An encoder, residual steps and a decoder, from one RGB image to another.
 
     Args:
-        width: the stem's channels. Each downsampling doubles them.
-        downsamplings: how often the encoder halves the size.
-        skips: joins each of the encoder's maps to the decoder's, through CBAM.
-        pixel_shuffle: upsamples by pixel shuffle, and not by transposed convolution.
-        atrous: makes the residual block of three dilated convolutions.
-        shared_block: uses one block's weights for all the residual steps.
-        residual_steps: how many residual steps there are.
-        leak: the slope below zero of a plain residual block's ReLU.
-        fewest_channels: the least number of channels in the decoder.
-        join_norm: follows each skip's join with norm and ReLU, as the authors do.
-        atrous_zeros: pads the atrous block mostly with zeros, as the authors do. Otherwise each
+        width: The stem's channels. Each downsampling doubles them.
+        downsamplings: How often the encoder halves the size.
+        skips: Joins each of the encoder's maps to the decoder's, through CBAM.
+        pixel_shuffle: Upsamples by pixel shuffle, and not by transposed convolution.
+        atrous: Makes the residual block of three dilated convolutions.
+        shared_block: Uses one block's weights for all the residual steps.
+        residual_steps: How many residual steps there are.
+        leak: The slope below zero of a plain residual block's ReLU.
+        fewest_channels: The least number of channels in the decoder.
+        join_norm: Follows each skip's join with norm and ReLU, as the authors do.
+        atrous_zeros: Pads the atrous block mostly with zeros, as the authors do. Otherwise each
             of its convolutions keeps the size by reflection.
     """
 

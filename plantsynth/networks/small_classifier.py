@@ -9,8 +9,8 @@ class SmallClassifier(nn.Sequential):
     """Four strided convolutions and a linear head.
 
     Args:
-        classes: how many logits it gives.
-        width: the first layer's channels.
+        classes: How many logits it gives.
+        width: The first layer's channels.
     """
 
     def __init__(self, classes: int, width: int) -> None:

@@ -15,11 +15,11 @@ class ImprovedUNet(nn.Module):
     """The paper's network on VGG16, and others on any timm encoder whose maps halve in size.
 
     Args:
-        encoder: a timm model's name.
-        pretrained: whether the encoder starts from its published weights.
-        widths: the channels of each decoder stage, from the deepest up. The encoder is cut to one
+        encoder: A timm model's name.
+        pretrained: Whether the encoder starts from its published weights.
+        widths: The channels of each decoder stage, from the deepest up. The encoder is cut to one
             map more than that. If it has too few, the last stages have no skip.
-        batch_norm: adds batch norm to the decoder, which the paper's has not.
+        batch_norm: Adds batch norm to the decoder, which the paper's has not.
     """
 
     def __init__(

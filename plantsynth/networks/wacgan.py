@@ -24,9 +24,9 @@ class WacGANGenerator(nn.Module):
     """Unpadded transposed convolutions: 1, 5, 13, 29, 61 and 128 px at the paper's size.
 
     Args:
-        inputs: the length of a latent: noise, info codes and the one-hot class.
-        size: the images' side. Each halving drops one layer. For 48 px the first kernel is 3×3.
-        width: the last hidden layer's channels.
+        inputs: The length of a latent: noise, info codes and the one-hot class.
+        size: The images' side. Each halving drops one layer. For 48 px the first kernel is 3×3.
+        width: The last hidden layer's channels.
     """
 
     def __init__(self, inputs: int, size: int = 128, width: int = 64) -> None:
@@ -54,10 +54,10 @@ class WacGANCritic(nn.Module):
     """Pairs of 3×3 convolutions, one strided and one unpadded, under three linear heads.
 
     Args:
-        classes, codes: the sizes of the class head and of the info head.
-        size: the images' side.
-        width: the first layer's channels. Each later layer doubles them.
-        dropout: the share of units dropped after each layer.
+        classes, codes: The sizes of the class head and of the info head.
+        size: The images' side.
+        width: The first layer's channels. Each later layer doubles them.
+        dropout: The share of units dropped after each layer.
     """
 
     def __init__(

@@ -5,7 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from plantsynth.data.images import Pixels, resize
+from plantsynth.data.images import Mask, Pixels, resize
 
 LONGEST_SIDE = 4096
 ROOT_COLOUR, ROOT_OPACITY, CENTRELINE_COLOUR = (0, 255, 255), 0.4, (255, 0, 90)
@@ -19,7 +19,7 @@ def reduced(pixels: Pixels) -> Pixels:
 
 
 def overlay(
-    image: Pixels | None, mask: NDArray[np.bool_], points: NDArray[np.float64], caption: str = ""
+    image: Pixels | None, mask: Mask, points: NDArray[np.float64], caption: str = ""
 ) -> Pixels:
     """Tints the mask and marks the centrelines' `points`, on black if there is no image."""
     share = reduced(mask * np.uint8(255))

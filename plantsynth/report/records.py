@@ -13,7 +13,7 @@ from plantsynth.common.errors import UserError
 from plantsynth.common.files import read_csv, read_json
 from plantsynth.data.images import Pixels, read_rgb
 from plantsynth.runs.folder import is_free, read_config, read_results
-from plantsynth.runs.inputs import flatten
+from plantsynth.runs.inputs import data_digests, flatten
 from plantsynth.runs.job import DONE, SKIPPED
 from plantsynth.runs.sweep import RECORD
 
@@ -134,10 +134,6 @@ class Run:
             return read_rgb(self.path / "figures" / f"{name}.png")
         except UserError:
             return None
-
-
-def data_digests(config: dict[str, Any]) -> tuple[str, ...]:
-    return tuple(value for key, value in config["inputs"].items() if key.startswith("data.root"))
 
 
 def data_folders(config: dict[str, Any]) -> list[Path]:

@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import product
 from statistics import fmean
 
 from plantsynth.data.images import read_rgb
+from plantsynth.metrics.intervals import mean_interval
 from plantsynth.plots.grids import grid
 from plantsynth.report import published, roots
 from plantsynth.report.ablation import ablation_exhibits
@@ -52,18 +54,34 @@ def _generators(name: str, title: str, generators: list[Variant]) -> Iterator[Ta
 
 def _lowest_loss(best: list[Variant], latest: list[Variant]) -> Iterator[Table]:
     rows = []
+    changes: list[float] = []
     for variant in best:
-        keys = [(run.settings, run.repeat) for run in variant.runs]
-        twins = Variant("", [r for v in latest for r in v.runs if (r.settings, r.repeat) in keys])
-        row: Row = {"Generator": variant.name, "Lowest loss at step": variant.runs[0].steps}
+        pairs = [
+            (run, twin)
+            for run, twin in product(variant.runs, (r for each in latest for r in each.runs))
+            if (run.settings, run.repeat) == (twin.settings, twin.repeat)
+        ]
+        steps = ", ".join(str(run.steps) for run in variant.runs)
+        row: Row = {"Generator": variant.name, "Lowest loss at step": steps}
+        twins = Variant("", [twin for _, twin in pairs])
         for key in ("fid", "kid"):
             row[f"{key.upper()}, lowest loss"] = roots.distance(variant, key)
             row[f"{key.upper()}, latest"] = roots.distance(twins, key)
         row["Caution"] = roots.caution(variant)
         rows.append(row | _published(published.LOWEST_LOSS, variant))
+        changes += [
+            run.metrics["test/kid"] - twin.metrics["test/kid"]
+            for run, twin in pairs
+            if "test/kid" in run.metrics.keys() & twin.metrics.keys()
+        ]
     if rows:
-        title = "Table 6. Lowest-loss weights against the latest"
-        yield Table("roots-table6", title, f"{roots.distance_note(best)} {DISTANCE_NOTE}", rows)
+        note = f"{roots.distance_note(best)} {DISTANCE_NOTE}"
+        if len(changes) > 1:
+            note = (
+                f"Over {len(changes)} trainings, the lowest-loss weights' KID less the latest's is "
+                f"{Measure(*mean_interval(changes), 4)}, a 95% interval. {note}"
+            )
+        yield Table("roots-table6", "Table 6. Lowest-loss weights against the latest", note, rows)
 
 
 def _separations(runs: list[Run]) -> Iterator[Table]:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from plantsynth.report.records import Run, data_digests, data_folders
-from plantsynth.runs.inputs import flatten
+from plantsynth.report.records import Run, data_folders
+from plantsynth.runs.inputs import data_digests, flatten
 
 HELD_OUT, SYNTHETIC = "real held-out images", "synthetic images"
 # Inputs that may differ between repeats, as when each fold has a generator of its own.

@@ -170,10 +170,8 @@ def headline(found: Sequence[Finding]) -> str:
 
 
 def verdict_table(found: Sequence[Finding]) -> Table:
-    title, note = (
-        "Synthetic data against real data alone",
-        "Scores in percent, over the same pairs.",
-    )
+    title = "Synthetic data against real data alone"
+    note = "Scores in percent, over the same pairs."
     return Table("verdict", title, note, [_row(finding) for finding in found])
 
 

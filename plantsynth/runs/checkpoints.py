@@ -30,7 +30,7 @@ class CheckpointFiles(TorchCheckpointIO):
     """Writes beside the target and renames; Lightning's own way goes through the temp folder.
 
     Args:
-        header: what every checkpoint of the run records: its config, and the images it has seen.
+        header: What every checkpoint of the run records: its config, and the images it has seen.
     """
 
     def __init__(self, header: Checkpoint) -> None:

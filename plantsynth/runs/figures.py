@@ -13,7 +13,7 @@ class Figures:
     """`figures/NAME.png` is the latest picture. Those from during training stay in `steps/`.
 
     Args:
-        trainer: gives the folder, the loggers and the step. Only its first rank writes.
+        trainer: Gives the folder, the loggers and the step. Only its first rank writes.
     """
 
     def __init__(self, trainer: Trainer) -> None:

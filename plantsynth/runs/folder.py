@@ -19,6 +19,7 @@ from plantsynth.runs.inputs import PATH_KEYS, flatten, input_digests, input_path
 from plantsynth.runs.migration import FORMAT, continued_config, migrated_config, migrated_results
 
 LOCK = ".plantsynth.lock"
+PROGRESS = ".progress"  # notes of the work that a resumed job may skip
 PACKAGES = ("plantsynth", "torch", "torchvision", "lightning", "torchmetrics", "timm", "hydra-core")
 # Keys that cannot change a result, and so may change between two runs of one job.
 FREE_KEYS = (
@@ -38,7 +39,7 @@ class RunFolder:
     """One job's folder. In a DDP job every rank reads it, and only the first one writes.
 
     Args:
-        config: the job's resolved config, whose `out` is the folder.
+        config: The job's resolved config, whose `out` is the folder.
     """
 
     def __init__(self, config: dict[str, Any]) -> None:

@@ -89,6 +89,11 @@ def input_digests(config: Mapping[str, Any]) -> dict[str, str]:
     return digests
 
 
+def data_digests(config: Mapping[str, Any]) -> tuple[str, ...]:
+    """Of `data.root`, from a run folder's config."""
+    return tuple(value for key, value in config["inputs"].items() if key.startswith("data.root"))
+
+
 def _table_digest(root: Path, labels: str | None) -> dict[str, str]:
     """Of the table that is named, or else of those that must stand in for class folders."""
     if labels:

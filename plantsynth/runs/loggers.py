@@ -25,8 +25,8 @@ class MetricsFile(Logger):
     Lightning's `CSVLogger` would begin a new file at each resume, and rewrite it for a new name.
 
     Args:
-        path: the file.
-        step: where the training goes on. Later rows are dropped, since they will be made again.
+        path: The file.
+        step: Where the training goes on. Later rows are dropped, since they will be made again.
     """
 
     def __init__(self, path: Path, step: int) -> None:

@@ -15,9 +15,9 @@ class Child[Result]:
     """A process that does one piece of work.
 
     Args:
-        work: what it calls.
-        method: multiprocessing's. `forkserver` starts from a process that has the imports done.
-        log: a file for its output, in place of the terminal.
+        work: What it calls.
+        method: Of starting it. `forkserver` copies a process that has the imports done.
+        log: A file for its output, in place of the terminal.
     """
 
     def __init__(self, work: Callable[[], Result], method: str, log: Path | None = None) -> None:

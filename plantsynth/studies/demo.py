@@ -5,8 +5,8 @@ from tempfile import TemporaryDirectory
 
 from plantsynth.common.errors import UserError
 from plantsynth.studies.plan import Plan
-from plantsynth.synthesis.drawn_roots import write_root_set
-from plantsynth.synthesis.drawn_seedlings import write_seedling_set
+from plantsynth.synthesis.demo_roots import write_root_set
+from plantsynth.synthesis.demo_seedlings import write_seedling_set
 
 MARK = ".drawn"
 DPI, SEEDS = 600, 5

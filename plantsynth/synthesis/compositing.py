@@ -7,11 +7,10 @@ from typing import Protocol
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from plantsynth.common.errors import check_range
 from plantsynth.common.randomness import log_uniform
-from plantsynth.data.images import Pixels
+from plantsynth.data.images import Mask, Pixels
 from plantsynth.data.masks import ROOT
 from plantsynth.data.tiles import Tile
 from plantsynth.synthesis.fields import Field, blur, enlarged, smooth_noise
@@ -51,7 +50,7 @@ class Paste:
         is_root = self.separate(roots, labels).view(np.uint8)
         return self.on_soil(roots, is_root, shadow_of(is_root), soil), labels
 
-    def separate(self, roots: Pixels, labels: Pixels) -> NDArray[np.bool_]:
+    def separate(self, roots: Pixels, labels: Pixels) -> Mask:
         return separate(roots, labels, self.separation, self.threshold)
 
     def on_soil(self, roots: Pixels, is_root: Pixels, shadow: Pixels, soil: Pixels) -> Pixels:

@@ -6,8 +6,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from plantsynth.data.images import Mask
+
 Field = NDArray[Any]  # of float32
-Mask = NDArray[np.bool_]
 
 
 def smooth_noise(size: int, grain: float, rng: np.random.Generator) -> Field:

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from plantsynth.common.randomness import log_uniform
-from plantsynth.data.cutout import Mask, find_vegetation
-from plantsynth.data.images import Pixels, resize, scaled_shape
+from plantsynth.data.cutout import find_vegetation
+from plantsynth.data.images import Mask, Pixels, resize, scaled_shape
 
 MARGIN = 1 / 30  # of the photo's side; around a plant lie its fringe and its shadow
 SEAM = 1 / 25  # of the photo's side; over this width one part of it fades into another

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from plantsynth.data.images import Pixels
-from plantsynth.synthesis.fields import Field, Mask, blur
+from plantsynth.data.images import Mask, Pixels
+from plantsynth.synthesis.fields import Field, blur
 
 DIRECTIONS = 16
 ASIDE = 3  # where a line's two sides are, in pixels from its middle

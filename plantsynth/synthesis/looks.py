@@ -38,11 +38,11 @@ class Looks:
     """A fair sample of cross-sections through roots.
 
     Args:
-        widths: in pixels.
+        widths: In pixels.
         lifts: N×3, each root's colour less that of the soil beside it.
-        tones: the names in `lines.TONES` by which such roots stand out.
-        blur: how far the camera's blur widens a root on each side, in pixels.
-        is_fragmented: whether soil hides so much that roots show only in short pieces.
+        tones: The names in `lines.TONES` by which such roots stand out.
+        blur: How far the camera's blur widens a root on each side, in pixels.
+        is_fragmented: Whether soil hides so much that roots show only in short pieces.
     """
 
     widths: Field

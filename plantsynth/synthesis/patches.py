@@ -10,10 +10,10 @@ from scipy.ndimage import gaussian_filter
 
 from plantsynth.common.progress import threaded
 from plantsynth.common.randomness import numpy_rng
-from plantsynth.data.images import Pixels
+from plantsynth.data.images import Mask, Pixels
 from plantsynth.data.regions import Region
 from plantsynth.data.tiles import Tile, starts
-from plantsynth.synthesis.fields import Field, Mask, shrunk
+from plantsynth.synthesis.fields import Field, shrunk
 from plantsynth.synthesis.lines import LONG, TONES, Search, find_lines, possible_tones
 
 COARSE = 4  # the ground's colour is judged at a quarter of the size

@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 
 from plantsynth.common.randomness import log_uniform
-from plantsynth.data.images import Pixels
+from plantsynth.data.images import Mask, Pixels
 from plantsynth.data.masks import ROOT, SOIL, UNKNOWN
 from plantsynth.synthesis.distractors import add_distractor
-from plantsynth.synthesis.fields import Field, Mask, mean_colour, smooth_noise
+from plantsynth.synthesis.fields import Field, mean_colour, smooth_noise
 from plantsynth.synthesis.looks import Looks
 from plantsynth.synthesis.strands import Strand, grow_strand, strand_across
 
@@ -27,9 +27,9 @@ class RootDrawing:
     """Draws roots, and things that are not roots, on squares of soil.
 
     Args:
-        looks: the widths and colours to draw, at the soil's own size.
-        distractors: the share of the squares that get a crack, scratch, grains, droplets or tape.
-        zoom: enlarges bends, blur and grain, for soil that has not been shrunk.
+        looks: The widths and colours to draw, at the soil's own size.
+        distractors: The share of the squares that get a crack, scratch, grains, droplets or tape.
+        zoom: Enlarges bends, blur and grain, for soil that has not been shrunk.
     """
 
     looks: Looks
@@ -59,10 +59,8 @@ class RootDrawing:
 
 class _Canvas:
     def __init__(self, soil: Pixels, zoom: int, looks: Looks, rng: np.random.Generator) -> None:
-        self.picture, self.is_root = (
-            np.array(soil, np.float32, order="C"),
-            np.zeros(soil.shape[:2], bool),
-        )
+        self.picture = np.array(soil, np.float32, order="C")
+        self.is_root = np.zeros(soil.shape[:2], bool)
         self.size, self.zoom, self.looks, self.rng = len(soil), zoom, looks, rng
         self.ground = cv2.blur(self.picture, (21 * zoom, 21 * zoom))
         detail = cv2.blur(self.picture - self.ground, (2 * zoom, 2 * zoom))
@@ -93,9 +91,8 @@ class _Canvas:
         taper = 1.1 - rng.uniform(0, 0.5) / len(root.path) * root.along.astype(np.float32)
         radius = width / 2 * taper * (1 + 0.12 * root.wander(20 * zoom, rng))
         inside = radius - root.distance
-        alpha = ((inside / zoom + rng.uniform(0, 0.2) * grain) / rng.uniform(1, 2.5) + 0.5).clip(
-            0, 1
-        )
+        ragged = inside / zoom + rng.uniform(0, 0.2) * grain
+        alpha = (ragged / rng.uniform(1, 2.5) + 0.5).clip(0, 1)
         if rng.random() < HIDDEN:
             alpha *= (1.1 + 0.5 * root.wander(8 * zoom, rng) + 0.2 * grain).clip(0.1, 1)
 
@@ -109,9 +106,8 @@ class _Canvas:
         picture = self.picture.reshape(-1, 3)
         under, kind = picture[root.pixels], rng.random()
         if kind < SHADED:
-            under *= (
-                1 - rng.uniform(0, 0.25) * (1 - np.abs(inside / zoom + 1) / 2).clip(0, 1)[:, None]
-            )
+            rim = (1 - np.abs(inside / zoom + 1) / 2).clip(0, 1)
+            under *= 1 - rng.uniform(0, 0.25) * rim[:, None]
         elif kind < SHADED + HAIRY:
             hairs = (1 - root.distance / (width + 3 * zoom)).clip(0, 1) * (1 + 0.4 * grain)
             under += rng.uniform(0.1, 0.35) * hairs[:, None] * lift

@@ -10,12 +10,11 @@ from numpy.typing import NDArray
 
 from plantsynth.common.errors import UserError, check_count, check_range
 from plantsynth.common.randomness import log_uniform
-from plantsynth.data.cutout import Mask, brightest
-from plantsynth.data.images import Pixels, resize
+from plantsynth.data.images import Mask, Pixels, brightest, resize
+from plantsynth.data.poses import PLANT_LEVEL
 
 Layer = NDArray[np.float32]  # RGBA, with the colours multiplied by an alpha from 0 to 1
 
-PLANT_LEVEL = 25  # a generator's black is not quite black
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 LEAST_INSIDE = 0.8  # the share of a plant that lies within the picture
 NEIGHBOURS = 0.25  # the share of the plants that are put next to another
@@ -76,9 +75,8 @@ class Light:
     def __init__(self, soil: Pixels, leaf_level: float, rng: np.random.Generator) -> None:
         coarse = cv2.GaussianBlur(resize(soil, 32, 32).astype(np.float32), (0, 0), 3) @ LUMA + 1
         # Soils and leaves differ in more than their light, so a leaf follows only part of the way.
-        exposure = np.clip((coarse.mean() / leaf_level) ** 0.6, 0.6, 2) * log_uniform(
-            (0.9, 1.1), rng
-        )
+        exposure = np.clip((coarse.mean() / leaf_level) ** 0.6, 0.6, 2)
+        exposure = exposure * log_uniform((0.9, 1.1), rng)
         shading = cv2.resize((coarse / coarse.mean()) ** 0.6, soil.shape[1::-1]).clip(0.6, 1.25)
         # The palest stones come nearest to the light's own colour.
         stones = np.percentile(resize(soil, 64, 64), 99, axis=(0, 1)) + 1

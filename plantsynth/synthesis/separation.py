@@ -2,10 +2,9 @@
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from plantsynth.common.errors import UserError, check_choice
-from plantsynth.data.images import Pixels
+from plantsynth.data.images import Mask, Pixels, brightest
 from plantsynth.data.masks import ROOT
 
 Threshold = int | str
@@ -17,21 +16,18 @@ def check_separation(method: str, threshold: Threshold) -> None:
         raise UserError(f"composite.threshold={threshold} must be otsu, or from 0 to 255")
 
 
-def separate(
-    roots: Pixels, labels: Pixels, method: str, threshold: Threshold = "otsu"
-) -> NDArray[np.bool_]:
+def separate(roots: Pixels, labels: Pixels, method: str, threshold: Threshold = "otsu") -> Mask:
     """Where the root is: at the mask's coordinates, or where a channel passes the threshold."""
     if method == "spatial":
         return labels.view(bool) if labels.max() <= ROOT else labels == ROOT  # spares a scan's copy
     if not (labels == ROOT).any():  # the paper blanks tiles that have no root
         return np.zeros(labels.shape, bool)
-    brightest = np.maximum(np.maximum(roots[..., 0], roots[..., 1]), roots[..., 2])
     if threshold == "otsu":
-        return cv2.threshold(brightest, 0, 1, cv2.THRESH_OTSU)[1].view(bool)
-    return brightest > int(threshold)
+        return cv2.threshold(brightest(roots), 0, 1, cv2.THRESH_OTSU)[1].view(bool)
+    return brightest(roots) > int(threshold)
 
 
-def clear_background(rgba: Pixels, is_root: NDArray[np.bool_]) -> None:
+def clear_background(rgba: Pixels, is_root: Mask) -> None:
     """Makes the paper's GRT, in place: opaque roots on (255, 255, 255, 0)."""
     rgba[..., 3] = 255
     clear = np.array([255, 255, 255, 0], np.uint8).view(np.uint32)

@@ -12,11 +12,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 from plantsynth.common.errors import UserError
 from plantsynth.common.progress import say
 from plantsynth.common.randomness import numpy_rng
-from plantsynth.data.images import Pixels
+from plantsynth.data.images import Mask, Pixels
 from plantsynth.data.masks import SOIL
 from plantsynth.data.regions import Region
 from plantsynth.data.tiles import Tile, pad_to, starts, survey
-from plantsynth.synthesis.fields import Field, Mask, blur, masked_mean
+from plantsynth.synthesis.fields import Field, blur, masked_mean
 from plantsynth.synthesis.patches import Patch, find_frames, look_over, windows
 
 ROOT_CLEARANCE = 4  # pixels; masks often miss a root's edge
@@ -31,7 +31,7 @@ class SearchedTile(Tile):
     """Soil from an image without a mask.
 
     Args:
-        suspect: where the tile may hold a root, so that it is scrambled. None if it is bare.
+        suspect: Where the tile may hold a root, so that it is scrambled. None if it is bare.
     """
 
     suspect: Mask | None = field(default=None, compare=False)

@@ -34,12 +34,12 @@ class UnlabelledTiles:
     """A fixed sample of the images, so that time and memory do not grow with their number.
 
     Args:
-        regions: the images.
-        shrink: they are used at 1/`shrink` of their size.
-        looks: says which lines to search for.
-        size: the side of a tile, after shrinking.
-        megapixels: the most that the sample holds, after shrinking.
-        anchored: whether clear lines are labelled as root. Without some real roots to learn from,
+        regions: The images.
+        shrink: They are used at 1/`shrink` of their size.
+        looks: Says which lines to search for.
+        size: The side of a tile, after shrinking.
+        megapixels: The most that the sample holds, after shrinking.
+        anchored: Whether clear lines are labelled as root. Without some real roots to learn from,
             a network may learn that only drawn ones count.
     """
 

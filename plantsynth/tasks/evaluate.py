@@ -18,11 +18,11 @@ from plantsynth.runs.checkpoints import (
     read_checkpoint,
     restore_model,
 )
+from plantsynth.runs.experiment import Experiment, callbacks_of, lightning_refusals
 from plantsynth.runs.folder import RunFolder
-from plantsynth.runs.inputs import flatten
+from plantsynth.runs.inputs import data_digests, flatten
 from plantsynth.runs.loggers import open_loggers
 from plantsynth.runs.trainer import build_trainer, check_trainer_keys
-from plantsynth.tasks.experiment import Experiment, callbacks_of, lightning_refusals
 
 SECTIONS = ("data", "callbacks", "model")
 SHARED_KEYS = ("split", "judge", "extractor")  # experiments refer to these from within
@@ -42,7 +42,7 @@ def evaluate(config: DictConfig, run: RunFolder) -> dict[str, Any]:
     trained = copy.deepcopy({key: checkpoint.get(key) for key in ("config", "data", "labels")})
     stored = {section: checkpoint["config"][section] for section in SECTIONS}
     stored["data"] |= {key: None for key in TRAINING_ONLY if key in stored["data"]}
-    if _root_digests(run.config) != _root_digests(checkpoint["config"]):
+    if data_digests(run.config) != data_digests(checkpoint["config"]):
         stored["data"] |= {k: v for k, v in FOLDER_DEFAULTS.items() if k in stored["data"]}
     for name, callback in stored["callbacks"].items():
         if callback and not is_trusted(callback["_target_"]):
@@ -66,10 +66,6 @@ def evaluate(config: DictConfig, run: RunFolder) -> dict[str, Any]:
     run.write_json("splits.json", data.splits())
     trainer.loggers = open_loggers(run, 0)
     return experiment.test(trainer) | {"trained": trained}
-
-
-def _root_digests(config: dict[str, Any]) -> list[str]:
-    return [digest for key, digest in config["inputs"].items() if key.startswith("data.root")]
 
 
 def _apply(asked: dict[str, Any], stored: dict[str, Any]) -> None:

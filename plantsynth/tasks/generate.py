@@ -30,12 +30,11 @@ from plantsynth.inference.sampling import (
 from plantsynth.inference.staging import open_soils
 from plantsynth.plots.grids import grid
 from plantsynth.runs.checkpoints import read_checkpoint, restore_model
-from plantsynth.runs.folder import RunFolder
+from plantsynth.runs.folder import PROGRESS, RunFolder
 from plantsynth.runs.inputs import PLAIN_BACKGROUNDS, soil_folder
 from plantsynth.synthesis.scenes import leaf_level
 
 GIVE_UP_AFTER, LEAST_SHARE_KEPT = 1000, 0.005
-PROGRESS = ".progress"
 
 # From a plant on black, its label and the number of its draw, to a picture and manifest columns.
 Backdrop = Callable[[Pixels, int, int], tuple[Pixels, Row]]

@@ -7,8 +7,8 @@ from omegaconf import DictConfig
 
 from plantsynth.common.progress import say
 from plantsynth.data.images import write_image
+from plantsynth.runs.experiment import Experiment
 from plantsynth.runs.folder import RunFolder
-from plantsynth.tasks.experiment import Experiment
 
 
 def inspect(config: DictConfig, run: RunFolder) -> dict[str, Any]:

@@ -27,11 +27,10 @@ from plantsynth.inference.staging import SceneMaker, open_soils
 from plantsynth.plots.scenes import scene_sheet
 from plantsynth.runs.checkpoints import read_checkpoint, restore_model
 from plantsynth.runs.composer import Composer
-from plantsynth.runs.folder import RunFolder
+from plantsynth.runs.folder import PROGRESS, RunFolder
 from plantsynth.runs.inputs import flatten
 from plantsynth.synthesis.scenes import Layout
 
-PROGRESS = ".progress"
 SHOWN = 6
 
 

@@ -71,10 +71,8 @@ class Suggester:
     """
 
     def __init__(self, config: DictConfig) -> None:
-        checkpoint, device = (
-            read_checkpoint(config.checkpoint),
-            pick_device(config.trainer.accelerator),
-        )
+        checkpoint = read_checkpoint(config.checkpoint)
+        device = pick_device(config.trainer.accelerator)
         self.config, self.model = config, restore_model(checkpoint, SegmenterModel, device)
         self.found = found = images_to_segment(Path(config.images))
         say(found.tally())

@@ -11,11 +11,11 @@ from plantsynth.common import hardware
 from plantsynth.common.errors import UserError
 from plantsynth.common.progress import say
 from plantsynth.runs.checkpoints import CheckpointFiles, read_checkpoint
+from plantsynth.runs.experiment import Experiment, callbacks_of, lightning_refusals
 from plantsynth.runs.figures import Figures
 from plantsynth.runs.folder import RunFolder
 from plantsynth.runs.loggers import open_loggers
 from plantsynth.runs.trainer import build_trainer, check_trainer_keys, step_limit
-from plantsynth.tasks.experiment import Experiment, callbacks_of, lightning_refusals
 
 
 @lightning_refusals()

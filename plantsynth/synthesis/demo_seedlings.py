@@ -8,7 +8,7 @@ import numpy as np
 
 from plantsynth.common.randomness import numpy_rng
 from plantsynth.data.images import Pixels, write_image
-from plantsynth.synthesis.drawn_roots import draw_soil
+from plantsynth.synthesis.demo_roots import draw_soil
 
 
 class Species(NamedTuple):

@@ -38,9 +38,9 @@ class Experiment:
     """The three things that a Trainer takes. Hydra's `_target_` says what class each is.
 
     Args:
-        data: a `SplitDataModule` that is set up.
-        model: a `TrainingModule`.
-        callbacks: those of the config's `callbacks` section.
+        data: A `SplitDataModule` that is set up.
+        model: A `TrainingModule`.
+        callbacks: Those of the config's `callbacks` section.
     """
 
     data: Any
