@@ -1,6 +1,6 @@
 """Tiles from images with all, some or none of their masks, and roots drawn to match."""
 
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -34,8 +34,18 @@ BOLD_SHARE, MOST_SURVEYED = 0.5, 12_000
 # apart, in another turn and tint. The gap brings it back to the same rank and loader worker.
 REPEATS, REPEAT_GAP = 3, 768
 
-# A sample's layers are stacked, so that they turn together.
-FIELDS: dict[str, Any] = {"image": slice(0, 3), "labels": 3, "plain": slice(4, 7), "is_open": 7}
+
+class Sample(NamedTuple):
+    """One tile of a batch, which has these fields."""
+
+    image: Pixels
+    labels: Pixels
+    plain: Pixels
+    is_open: Pixels
+
+    @classmethod
+    def undrawn(cls, guess: Guess) -> Self:
+        return cls(guess.pixels, guess.labels, guess.pixels, guess.is_open)
 
 
 class RootMixture(RootTiles):
@@ -72,7 +82,7 @@ class RootMixture(RootTiles):
         self.drawing: RootDrawing | None = None
         self.unlabelled: UnlabelledTiles | None = None
         self.looks = usual_looks()
-        self.recent: dict[int, tuple[int, Pixels]] = {}  # drawn tiles, with their numbers
+        self.recent: dict[int, tuple[int, Sample]] = {}  # drawn tiles, with their numbers
 
     def load_synthetic(self) -> None:
         """Measures the roots, which decides the scale of all else."""
@@ -129,25 +139,25 @@ class RootMixture(RootTiles):
         rngs = {n: numpy_rng("mixture", self.seed, n) for n in range(start, start + count)}
         labelled = [number for number, rng in rngs.items() if rng.random() < self.labelled_share]
         known = dict(zip(labelled, self.samples(labelled), strict=True))
-        samples = np.stack(
-            [
-                _layers(Guess.known(*known[number])) if number in known else self._made(number, rng)
-                for number, rng in rngs.items()
-            ]
-        )
-        return {name: torch.from_numpy(samples[..., at].copy()) for name, at in FIELDS.items()}
+        samples = [
+            Sample.undrawn(Guess.known(*known[n])) if n in known else self._made(n, rng)
+            for n, rng in rngs.items()
+        ]
+        fields = zip(Sample._fields, zip(*samples, strict=True), strict=True)
+        return {name: torch.from_numpy(np.stack(tiles)) for name, tiles in fields}
 
-    def _made(self, number: int, rng: np.random.Generator) -> Pixels:
+    def _made(self, number: int, rng: np.random.Generator) -> Sample:
         place = number % REPEAT_GAP
         first = number - number % (REPEATS * REPEAT_GAP) + place
         if place not in self.recent or self.recent[place][0] != first:
             self.recent[place] = first, self._drawn(first)
-        layers = turned(self.recent[place][1], int(rng.integers(8))).copy()
+        turn = int(rng.integers(8))
+        sample = Sample._make(turned(field, turn) for field in self.recent[place][1])
         if self.unlabelled and rng.random() < CHANGED_SHARE:
-            layers[..., FIELDS["image"]] = tinted(layers[..., FIELDS["image"]], rng)
-        return layers
+            return sample._replace(image=tinted(sample.image, rng))
+        return sample
 
-    def _drawn(self, number: int) -> Pixels:
+    def _drawn(self, number: int) -> Sample:
         rng = numpy_rng("drawn", self.seed, number)
         guess = (
             self.unlabelled.pick(rng)
@@ -156,9 +166,9 @@ class RootMixture(RootTiles):
         )
         is_frame = self.unlabelled is not None and guess.is_open.mean() < 0.5  # where no root grows
         if not self.drawing or is_frame or rng.random() >= self.drawn["share"]:
-            return _layers(guess)
+            return Sample.undrawn(guess)
         image, labels, is_changed = self.drawing(guess.pixels, guess.labels, rng)
-        return _layers(Guess(guess.pixels, labels, guess.is_open & ~is_changed), image)
+        return Sample(image, labels, guess.pixels, guess.is_open & ~is_changed)
 
     def on_device(self, batch: Batch) -> Batch:
         return super().on_device(batch) | {"plain": to_signed(batch["plain"])}
@@ -193,8 +203,3 @@ class RootMixture(RootTiles):
         shades[[ROOT, UNKNOWN]] = 255, 100
         rows = [batch["image"].numpy(), shades[batch["labels"].numpy()]]
         return super().previews() | {"batch": grid(rows, ["image", "white: root\ngrey: unknown"])}
-
-
-def _layers(plain: Guess, image: Pixels | None = None) -> Pixels:
-    shown = plain.pixels if image is None else image
-    return np.dstack([shown, plain.labels, plain.pixels, plain.is_open])
