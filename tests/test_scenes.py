@@ -2,6 +2,7 @@
 
 import shutil
 
+import cv2
 import numpy as np
 import pytest
 import yaml
@@ -13,6 +14,7 @@ from plantsynth.api import SeedlingGenerator, draw_scenes, load_experiment
 from plantsynth.common.files import read_csv, read_json
 from plantsynth.data.cutout import find_vegetation
 from plantsynth.data.detection import coco_annotation
+from plantsynth.synthesis.demo_roots import draw_soil
 from plantsynth.synthesis.demo_seedlings import SPECIES, draw_seedling
 from plantsynth.synthesis.grounds import ground, soil_of
 from plantsynth.synthesis.scenes import Layout, Light, compose, on_ground
@@ -86,9 +88,27 @@ def test_a_plant_takes_the_soils_light_and_casts_a_shadow():
 def test_plants_in_a_soil_photo_never_show(size):
     rng = np.random.default_rng(0)
     photo = draw_seedling(SPECIES["rosette"], 96, rng)
-    picture = ground(soil_of(photo), size, (0.9, 1), rng)
+    picture = ground(soil_of(photo), size, (0.9, 1), size, rng)
     assert find_vegetation(photo).mean() > 0.1 and not find_vegetation(picture).any()
     assert np.median(picture, (0, 1)) == pytest.approx(np.median(photo[:8], (0, 1)), abs=8)
+
+
+@pytest.mark.parametrize("plant_size", [20, 40])
+def test_soil_shrinks_until_its_own_plant_is_as_large_as_the_new_ones(plant_size):
+    photo = np.full((120, 120, 3), (90, 70, 50), np.uint8)
+    photo[20:100, 50:70] = 60, 130, 50  # 80 px long
+    photo[52:68, 16:32] = 110, 90, 70  # a stone of 16 px
+    picture = ground(soil_of(photo), 200, (1, 1), plant_size, np.random.default_rng(0))
+    boxes = cv2.connectedComponentsWithStats((picture[..., 0] > 100).view(np.uint8))[2][1:]
+    assert np.median(boxes[:, 2:4].max(1)) == pytest.approx(16 * plant_size / 80, abs=1)
+
+
+def test_a_label_in_a_soil_photo_is_not_strewn_over_the_picture():
+    rng = np.random.default_rng(0)
+    photo = draw_soil(64, "loam", rng)
+    photo[20:44, 20:44] = 255
+    picture = ground(soil_of(photo), 400, (1, 1), 400, rng)
+    assert 0 < (picture.min(2) > 230).mean() < (24 / 64) ** 2 / 3
 
 
 def test_scenes_keep_the_test_side_unseen_and_can_be_trained_on(arguments, plants, tmp_path):

@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path, PurePosixPath
 
 import numpy as np
 
 from plantsynth.common.errors import UserError
 from plantsynth.common.progress import say
-from plantsynth.common.randomness import numpy_rng
+from plantsynth.common.randomness import log_uniform, numpy_rng
 from plantsynth.data.images import Pixels, read_rgb, resize, scaled_shape
 from plantsynth.data.inventory import tally
 from plantsynth.data.photos import Photos, open_photos
@@ -19,6 +20,8 @@ from plantsynth.synthesis.grounds import Soil, ground, soil_of
 from plantsynth.synthesis.scenes import Layout, Light, Scene, compose, leaf_level, on_ground
 
 LEAST_BARE = 0.25  # of a photo that serves as soil
+# A photo with less plain soil than this share is mostly labels or rims, and others are tried.
+LEAST_PLAIN, MOST_CANDIDATES = 0.3, 5
 KEPT_SOILS = 32  # decoded, in memory
 # How much of a soil photo's shorter side a picture shows.
 SCENE_SHARES, PLANT_SHARES = (0.6, 1.0), (0.35, 1.0)
@@ -48,19 +51,27 @@ class Soils:
         self.photos, self.size, self.levels = photos, size, levels_in(photos, headers)
         self.seen = ImageSet(spans[name] for name in self.names)
         self._soil = lru_cache(KEPT_SOILS)(self._read)
-        self.draw(SCENE_SHARES, numpy_rng())  # so that a folder with no soil is refused at once
+        self.draw(SCENE_SHARES, 1, numpy_rng())  # so that a folder with no soil is refused at once
 
-    def draw(self, shares: Sequence[float], rng: np.random.Generator) -> tuple[str, Pixels]:
-        """A random photo's name, and a square of bare ground from it."""
-        for index in rng.permutation(len(self.names)):
-            if soil := self._soil(self.names[index]):
-                return str(self.names[index]), ground(soil, self.size, shares, rng)
-        raise UserError(f"plants cover every photo in {self.photos.root}; give photos of soil")
+    def draw(
+        self, shares: Sequence[float], plant_share: float, rng: np.random.Generator
+    ) -> tuple[str, Pixels]:
+        """A random photo's name, and a square of bare ground for plants of this share of it."""
+        names = (self.names[index] for index in rng.permutation(len(self.names)))
+        usable = ((name, soil) for name in names if (soil := self._soil(name)))
+        chosen = None
+        for chosen in islice(usable, MOST_CANDIDATES):
+            if chosen[1].is_plain.mean() >= LEAST_PLAIN:
+                break
+        if chosen is None:
+            raise UserError(f"plants cover every photo in {self.photos.root}; give photos of soil")
+        name, soil = chosen
+        return str(name), ground(soil, self.size, shares, plant_share * self.size, rng)
 
     def behind(self, plant: Pixels, level: float, *key: object) -> tuple[str, Pixels]:
         """The soil's name, and a plant on black laid on it. `level` is as `Light` takes it."""
         rng = numpy_rng("background", *key)
-        name, soil = self.draw(PLANT_SHARES, rng)
+        name, soil = self.draw(PLANT_SHARES, 1, rng)
         return name, on_ground(plant, soil, Light(soil, level, rng))
 
     def _read(self, name: PurePosixPath) -> Soil | None:
@@ -96,7 +107,7 @@ class SceneMaker:
     def scene(self, number: int) -> tuple[str, Scene]:
         """The name of its soil photo, and the scene."""
         rng = numpy_rng("scene", self.seed, number)
-        name, soil = self.soils.draw(SCENE_SHARES, rng)
+        name, soil = self.soils.draw(SCENE_SHARES, log_uniform(self.layout.plant_size, rng), rng)
         count = rng.integers(self.layout.plants[0], self.layout.plants[1] + 1)
         labels = rng.integers(len(self.rows), size=count).tolist()
         plants = [(label, self.pixels[rng.choice(self.rows[label])]) for label in labels]
