@@ -23,10 +23,8 @@ Image.MAX_IMAGE_PIXELS = None
 
 @torch.no_grad()
 def segment(scan: str, out: str, tuned: bool) -> dict[str, float]:
-    network, pixels = (
-        baseline(ImprovedUNet(), tuned).eval(),
-        np.asarray(Image.open(scan).convert("RGB")),
-    )
+    network = baseline(ImprovedUNet(), tuned).eval()
+    pixels = np.asarray(Image.open(scan).convert("RGB"))
     labels = np.zeros(pixels.shape[:2], np.uint8)
 
     def windows(height: int, width: int) -> int:
