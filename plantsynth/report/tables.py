@@ -23,7 +23,7 @@ class Measure(NamedTuple):
     digits: int = 1
 
     def __str__(self) -> str:
-        text = f"{self.value:.{self.digits}f}".replace("-", "−")
+        text = f"{self.value:z.{self.digits}f}".replace("-", "−")
         is_known = self.spread is not None and math.isfinite(self.spread)
         return f"{text} ± {self.spread:.{self.digits}f}" if is_known else text
 
@@ -61,6 +61,9 @@ class Table:
         """Those with anything in them."""
         names = dict.fromkeys(name for row in self.rows for name in row)
         return [name for name in names if any(row.get(name) is not None for row in self.rows)]
+
+    def has_words(self, column: str) -> bool:
+        return any(isinstance(row.get(column), str) for row in self.rows)
 
     def texts(self) -> list[list[str]]:
         cells = [[row.get(name) for name in self.columns] for row in self.rows]
