@@ -8,10 +8,9 @@ import pytest
 from helpers import refusal, results, run, succeed
 
 from plantsynth.common.files import read_csv, read_json, write_json
-from plantsynth.report.ablation import ablation_exhibits
+from plantsynth.report.ablation import ablation_exhibits, earlier_weights_changes, with_latest
 from plantsynth.report.ratings import rating_sheets
 from plantsynth.report.records import Run, find_runs
-from plantsynth.report.tables import Measure
 from plantsynth.report.variants import Variant
 from plantsynth.runs.folder import read_config
 
@@ -81,13 +80,20 @@ def test_ratings_as_spreadsheets_save_them(rated):
     assert "c.csv, line 2: variety is '4'" in message
 
 
-def test_a_switch_is_judged_on_pairs_that_differ_in_it_alone():
-    def generator(kid, seed, **switches):
-        config = {"generator": {"skips": False, "downsamplings": 2} | switches, "seed": seed}
-        scores = {"test/kid": kid, "test/kid_flat": 0.5, "test/kid_floor": 0.0}
-        content = {"metrics": scores, "data": {}, "training": {"steps": 9}}
-        return Run(Path(), "", config | {"inputs": {}}, content)
+def generator(kid, seed, steps=9, **switches):
+    config = {"generator": {"skips": False, "downsamplings": 2} | switches, "seed": seed}
+    scores = {"test/kid": kid, "test/kid_flat": 0.5, "test/kid_floor": 0.0}
+    content = {"metrics": scores, "data": {}, "training": {"steps": steps}}
+    return Run(Path(), "", config | {"inputs": {}}, content)
 
+
+def test_lowest_loss_weights_face_their_own_training_unless_they_are_its_latest():
+    latest = [generator(0.1, 0), generator(0.2, 1), generator(0.4, 0, skips=True)]
+    best = [generator(0.35, 0, steps=3), generator(0.2, 1)]
+    assert earlier_weights_changes(with_latest(best, latest)) == pytest.approx([0.25])
+
+
+def test_a_switch_is_judged_on_pairs_that_differ_in_it_alone():
     kids = {"plain": (0.30, 0.40), "skips": (0.20, 0.29), "deep": (0.35, 0.37)}
     switches = {"plain": {}, "skips": {"skips": True}, "deep": {"downsamplings": 4}}
     table, _ = ablation_exhibits(
@@ -112,13 +118,6 @@ def test_the_root_study(roots, soils, other_roots, tmp_path):
     )
     tables = {file.stem for file in (tmp_path / "report/tables").glob("*.tex")}
     assert tables == {"verdict", *(f"roots-table{number}" for number in (2, 4, 5, 6, 7, 8))}
-    changes = [
-        results(tmp_path / f"weights/{name}")["metrics"]["test/kid"]
-        - results(tmp_path / f"cyclegan/{name}-fold1")["metrics"]["test/kid"]
-        for name in ("model1", "at_model3")
-    ]
-    paired = Measure(sum(changes) / 2, 12.706205 * abs(changes[0] - changes[1]) / 2, 4)
-    assert f"is {paired}, a 95% interval" in (tmp_path / "report/index.html").read_text()
     rows = read_csv(tmp_path / "report/tables/roots-table8.csv")
     assert len(rows) == 6 * 3
     (row,) = (r for r in rows if r["Weights"] == "Wn + Wgn" and r["Tested on"].endswith("other"))

@@ -1,4 +1,4 @@
-"""What each of the root paper's switches does to a generator's KID."""
+"""What each of the root paper's switches, and its choice of weights, does to a generator's KID."""
 
 from collections.abc import Iterator, Sequence
 from itertools import product
@@ -58,4 +58,22 @@ def kid_changes(runs: Sequence[Run], switch: str) -> list[float]:
         on.metrics["test/kid"] - off.metrics["test/kid"]
         for on, off in product(runs, runs)
         if setting(on) > setting(off) and rest(on) == rest(off)
+    ]
+
+
+def with_latest(evaluations: Sequence[Run], trainings: Sequence[Run]) -> list[tuple[Run, Run]]:
+    """Each evaluation of lowest-loss weights, with the training that it is of."""
+    return [
+        (run, twin)
+        for run, twin in product(evaluations, trainings)
+        if (run.settings, run.repeat) == (twin.settings, twin.repeat)
+    ]
+
+
+def earlier_weights_changes(pairs: Sequence[tuple[Run, Run]]) -> list[float]:
+    """The KID of the lowest-loss weights less that of the latest, where they are not the same."""
+    return [
+        run.metrics["test/kid"] - twin.metrics["test/kid"]
+        for run, twin in pairs
+        if run.steps != twin.steps and "test/kid" in run.metrics.keys() & twin.metrics.keys()
     ]

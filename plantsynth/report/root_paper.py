@@ -2,20 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import product
 from statistics import fmean
 
 from plantsynth.data.images import read_rgb
 from plantsynth.metrics.intervals import mean_interval
 from plantsynth.plots.grids import grid
 from plantsynth.report import published, roots
-from plantsynth.report.ablation import ablation_exhibits
+from plantsynth.report.ablation import ablation_exhibits, earlier_weights_changes, with_latest
 from plantsynth.report.records import Run
 from plantsynth.report.tables import Exhibit, Measure, Picture, Row, Table, summarised
 from plantsynth.report.variants import HELD_OUT, SYNTHETIC, Variant, variants
 
 SWITCHES = {"Downsamplings": "downsamplings", "Skip + CBAM": "skips", "Shuffle": "pixel_shuffle"}
 SEGMENTATION = {"mIoU": "miou", "F1": "f1", "Accuracy": "accuracy"}
+SAME_WEIGHTS = "The same weights: the loss was lowest in the last round"
 DISTANCE_NOTE = f"{published.NOTE} They also use another extractor unless it is fid_inception here."
 
 
@@ -56,30 +56,23 @@ def _lowest_loss(best: list[Variant], latest: list[Variant]) -> Iterator[Table]:
     rows = []
     changes: list[float] = []
     for variant in best:
-        pairs = [
-            (run, twin)
-            for run, twin in product(variant.runs, (r for each in latest for r in each.runs))
-            if (run.settings, run.repeat) == (twin.settings, twin.repeat)
-        ]
+        pairs = with_latest(variant.runs, [run for each in latest for run in each.runs])
         steps = ", ".join(str(run.steps) for run in variant.runs)
         row: Row = {"Generator": variant.name, "Lowest loss at step": steps}
         twins = Variant("", [twin for _, twin in pairs])
         for key in ("fid", "kid"):
             row[f"{key.upper()}, lowest loss"] = roots.distance(variant, key)
             row[f"{key.upper()}, latest"] = roots.distance(twins, key)
-        row["Caution"] = roots.caution(variant)
+        is_same = pairs and all(run.steps == twin.steps for run, twin in pairs)
+        row["Caution"] = SAME_WEIGHTS if is_same else roots.caution(variant)
         rows.append(row | _published(published.LOWEST_LOSS, variant))
-        changes += [
-            run.metrics["test/kid"] - twin.metrics["test/kid"]
-            for run, twin in pairs
-            if "test/kid" in run.metrics.keys() & twin.metrics.keys()
-        ]
+        changes += earlier_weights_changes(pairs)
     if rows:
         note = f"{roots.distance_note(best)} {DISTANCE_NOTE}"
         if len(changes) > 1:
             note = (
-                f"Over {len(changes)} trainings, the lowest-loss weights' KID less the latest's is "
-                f"{Measure(*mean_interval(changes), 4)}, a 95% interval. {note}"
+                f"Over the {len(changes)} trainings whose loss was lowest before the end, KID then "
+                f"less KID at the end is {Measure(*mean_interval(changes), 4)} (95%). {note}"
             )
         yield Table("roots-table6", "Table 6. Lowest-loss weights against the latest", note, rows)
 
