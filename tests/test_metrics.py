@@ -14,7 +14,7 @@ from plantsynth.metrics.correlation import axial_correlation
 from plantsynth.metrics.distances import fid, kid
 from plantsynth.metrics.diversity import density_and_coverage, nearest_neighbours
 from plantsynth.metrics.filtering import filtering_curve
-from plantsynth.metrics.intervals import mean_interval
+from plantsynth.metrics.intervals import mean_interval, pooled_intervals
 
 
 def test_segmentation_scores_by_hand():
@@ -129,3 +129,11 @@ def test_axial_correlation():
     values = torch.linspace(0, 1, 2000)
     assert axial_correlation(values, math.pi * values) == pytest.approx(6**0.5 / math.pi, abs=0.01)
     assert axial_correlation(values, torch.rand(2000, generator=torch.Generator()) * math.pi) < 0.1
+
+
+def test_groups_share_their_spread():
+    # The squares add up to 2 + 8 over two degrees of freedom, for which Student's t is 4.3027.
+    found = pooled_intervals([[1, 3], [10, 14], [7]])
+    margin = 4.3027 * 5**0.5
+    expected = [2, margin / 2**0.5, 12, margin / 2**0.5, 7, margin]
+    assert [number for each in found for number in each] == pytest.approx(expected, rel=1e-4)

@@ -5,7 +5,7 @@ from itertools import product
 from statistics import fmean
 from typing import Any
 
-from plantsynth.metrics.intervals import mean_interval
+from plantsynth.metrics.intervals import mean_interval, pooled_intervals
 from plantsynth.plots.charts import interval_chart
 from plantsynth.report.records import Run
 from plantsynth.report.roots import CONTROLS
@@ -37,11 +37,13 @@ def ablation_exhibits(generators: Sequence[Variant]) -> Iterator[Exhibit]:
         "alone of the four. Below zero is better. ± is half of a 95% interval over those pairs."
     )
     yield Table("roots-switches", "What each switch does", note, rows)
-    estimates = {variant.name: mean_interval(variant.scores("kid")) for variant in scored}
+    kids = {variant.name: variant.scores("kid") for variant in scored}
+    estimates = dict(zip(kids, pooled_intervals(list(kids.values())), strict=True))
     pool = Variant("", runs)
     marks = {name: fmean(pool.scores(f"kid_{kind}")) for kind, name in CONTROLS.items()}
     chart = interval_chart(estimates, marks, "KID (lower is better)")
-    yield Picture("roots-ablation", "The generators", "Means, with their 95% intervals.", chart)
+    note = "Means. With several seeds, 95% intervals from their spread over all the generators."
+    yield Picture("roots-ablation", "The generators", note, chart)
 
 
 def kid_changes(runs: Sequence[Run], switch: str) -> list[float]:

@@ -78,7 +78,7 @@ def control_rows(generators: Sequence[Variant]) -> Iterator[Row]:
     runs = [run for variant in generators for run in variant.runs]
     if len({run.settings["data"] for run in runs}) == 1:
         for kind, name in CONTROLS.items():
-            pool = Variant(name, list({run.repeat: run for run in runs}.values()))
+            pool = Variant(name, list({run.fold: run for run in runs}.values()))
             scores = {key.upper(): distance(pool, f"{key}_{kind}") for key in ("fid", "kid")}
             yield {"Generator": name, "Runs": len(pool.runs), **scores}
 
