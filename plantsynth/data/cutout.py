@@ -110,10 +110,15 @@ def _rim(image: NDArray[Any]) -> NDArray[Any]:
 
 def _is_plant(mask: Mask) -> bool:
     """Specks are short, or cover almost nothing and lie far apart for their size."""
-    _, _, boxes, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
-    longest = boxes[1:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max(initial=0)
+    longest = longest_piece(mask)
     spread = max(cv2.boundingRect(mask.view(np.uint8))[2:])
     return bool(longest >= LEAST_LEAF and (mask.mean() > 0.0125 or longest > spread / 6))
+
+
+def longest_piece(mask: Mask) -> int:
+    """The longest side of any connected piece's box; 0 for an empty mask."""
+    _, _, boxes, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
+    return int(boxes[1:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max(initial=0))
 
 
 def enclosing_circle(plant: Pixels) -> tuple[float, float, float] | None:

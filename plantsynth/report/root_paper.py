@@ -55,8 +55,9 @@ def _generators(name: str, title: str, generators: list[Variant]) -> Iterator[Ta
 def _lowest_loss(best: list[Variant], latest: list[Variant]) -> Iterator[Table]:
     rows = []
     changes: list[float] = []
+    trainings = [run for variant in latest for run in variant.runs]
     for variant in best:
-        pairs = with_latest(variant.runs, [run for each in latest for run in each.runs])
+        pairs = with_latest(variant.runs, trainings)
         steps = ", ".join(str(run.steps) for run in variant.runs)
         row: Row = {"Generator": variant.name, "Lowest loss at step": steps}
         twins = Variant("", [twin for _, twin in pairs])

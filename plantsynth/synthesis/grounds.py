@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from plantsynth.common.randomness import log_uniform
-from plantsynth.data.cutout import find_vegetation
+from plantsynth.data.cutout import find_vegetation, longest_piece
 from plantsynth.data.images import Mask, Pixels, brightest, resize, scaled_shape
 from plantsynth.data.tiles import turned
 from plantsynth.synthesis.fields import Field
@@ -42,14 +42,13 @@ def soil_of(photo: Pixels) -> Soil:
     margin = max(1, round(MARGIN * min(photo.shape[:2])))
     square = np.ones((2 * margin + 1, 2 * margin + 1), np.uint8)
     near = cv2.dilate(find_vegetation(photo).view(np.uint8), square)
-    boxes = cv2.connectedComponentsWithStats(near)[2][1:]
-    longest = boxes[:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max(initial=0)
 
     is_bare, coarse = near == 0, cv2.blur(photo, (3 * margin, 3 * margin))
-    usual = np.median(coarse[::4, ::4][is_bare[::4, ::4] | ~is_bare[::4, ::4].any()], 0)
+    colours, is_sampled = coarse[::4, ::4], is_bare[::4, ::4]
+    usual = np.median(colours[is_sampled] if is_sampled.any() else colours.reshape(-1, 3), 0)
     is_odd = brightest(np.asarray(cv2.absdiff(coarse, np.append(usual, 0)))) > ODD_LEVELS
     is_plain = is_bare & (cv2.dilate((is_odd & is_bare).view(np.uint8), square, iterations=2) == 0)
-    return Soil(photo, is_bare, is_plain, max(0, int(longest) - 2 * margin))
+    return Soil(photo, is_bare, is_plain, max(0, longest_piece(near > 0) - 2 * margin))
 
 
 def ground(
