@@ -1,13 +1,15 @@
-"""W&B: offline runs read back, and a server on loopback that stops answering."""
+"""W&B: offline runs read back, and what an outage would cost."""
 
 import json
 import os
-import threading
+import select
+import socket
 from functools import partial
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from helpers import probe, refusal, run, start, succeed, wait_for
+import wandb
+from helpers import probe, refusal, run, succeed
+from wandb.proto.wandb_internal_pb2 import Record
 
 from plantsynth.common.files import read_csv
 from plantsynth.runs.loggers import choose_mode
@@ -16,8 +18,6 @@ from plantsynth.runs.processes import Child, start_fork_server
 
 def wandb_records(folder):
     """For each attempt, the records of its offline run."""
-    from wandb.proto.wandb_internal_pb2 import Record
-
     attempts = []
     for file in sorted(folder.glob("wandb/offline-run-*/*.wandb")):
         # LevelDB's log format: blocks of 32 KiB, and fragments behind 7-byte headers.
@@ -90,59 +90,44 @@ def mode_in(environment):
 
 
 @pytest.mark.parametrize(("key", "mode"), [(None, "offline"), ("0" * 40, "online")])
-def test_the_mode_follows_the_login_without_a_prompt(key, mode, tmp_path):
+def test_the_mode_follows_the_login_without_a_prompt_or_a_request(key, mode, tmp_path):
     """Only the choice is made: no run starts."""
     environment = {k: v for k, v in os.environ.items() if not k.startswith("WANDB")}
-    environment |= {"HOME": str(tmp_path)} | ({"WANDB_API_KEY": key} if key else {})
+    environment |= {"HOME": str(tmp_path), "NO_PROXY": "127.0.0.1"}
+    environment |= {"WANDB_ERROR_REPORTING": "false"} | ({"WANDB_API_KEY": key} if key else {})
     start_fork_server()
-    assert Child(partial(mode_in, environment), "forkserver").collect() == (mode, 0)
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        environment["WANDB_BASE_URL"] = f"http://127.0.0.1:{server.getsockname()[1]}"
+        assert Child(partial(mode_in, environment), "forkserver").collect() == (mode, 0)
+        called, _, _ = select.select([server], [], [], 0)
+    assert not called
 
 
-@pytest.fixture
-def outage(monkeypatch, tmp_path):
-    """Points W&B at a loopback server, which lets `runs` runs begin and refuses all else."""
+def test_a_run_that_wandb_cannot_start_is_logged_offline(arguments, tmp_path, monkeypatch, capsys):
+    start_run = wandb.init
 
-    class Server(BaseHTTPRequestHandler):
-        runs = 0
+    def unreachable(**options):
+        if options["mode"] != "offline":
+            raise wandb.errors.CommError("timed out")
+        return start_run(**options)
 
-        def do_POST(self):
-            is_start = b"upsertBucket" in self.rfile.read(int(self.headers["Content-Length"]))
-            answers = is_start and Server.runs > 0
-            Server.runs -= answers
-            project = {"id": "p", "name": "plantsynth", "entity": {"id": "e", "name": "lab"}}
-            bucket = {"id": "b", "name": "run", "displayName": "run", "project": project}
-            body = json.dumps({"data": {"upsertBucket": {"bucket": bucket}, "model": None}})
-            is_query = Server.runs > 0 and self.path == "/graphql"
-            self.send_response(200 if answers or is_query else 503)
-            self.end_headers()
-            self.wfile.write(body.encode())
-
-        def log_message(self, *_):
-            pass
-
-    start_fork_server()  # now, since later tests' jobs inherit its environment
-    with ThreadingHTTPServer(("127.0.0.1", 0), Server) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        monkeypatch.delenv("WANDB_MODE")
-        monkeypatch.setenv("HOME", str(tmp_path))
-        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-        monkeypatch.setenv("WANDB_API_KEY", "0" * 40)
-        monkeypatch.setenv("WANDB_BASE_URL", f"http://127.0.0.1:{server.server_port}")
-        yield Server
-        server.shutdown()
+    monkeypatch.setattr("wandb.init", unreachable)
+    monkeypatch.setattr("plantsynth.runs.loggers.choose_mode", lambda _: "online")
+    words = *arguments("judge"), "logger=wandb", f"out={tmp_path}"
+    assert "try logger.mode=offline" in refusal(*words, "logger.mode=online")
+    succeed(*words)
+    assert "(timed out), so this run is logged offline" in "".join(capsys.readouterr())
+    (records,) = wandb_records(tmp_path)
+    assert of_kind(records, "history")
 
 
-@pytest.mark.parametrize("runs", [0, 1])
-def test_an_outage_costs_no_result(arguments, outage, runs, tmp_path):
-    outage.runs, out = runs, tmp_path / "out"
-    waits = "logger.settings.init_timeout=4", "logger.settings.finish_timeout=4"
-    process = start(*arguments("judge"), "logger=wandb", *waits, f"out={out}")
-    try:
-        if runs:  # the results come first, and then the wait for the uploads
-            wait_for((out / "results.json").exists, process)
-            assert process.poll() is None
-        output = process.communicate()
-    finally:
-        process.kill()
-    assert process.poll() == 0 and (out / "results.json").exists(), output
-    assert ("logged offline" in output) == (runs == 0), output
+def test_the_results_are_saved_before_a_limited_wait_for_uploads(arguments, tmp_path, monkeypatch):
+    finish, seen = wandb.finish, []
+
+    def watched(exit_code):
+        seen.append(((tmp_path / "results.json").exists(), wandb.run.settings.finish_timeout))
+        finish(exit_code)
+
+    monkeypatch.setattr("wandb.finish", watched)
+    succeed(*arguments("judge"), "logger=wandb", f"out={tmp_path}")
+    assert seen == [(True, 60)]

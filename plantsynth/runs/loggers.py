@@ -145,7 +145,7 @@ def _as_numbers(column: list[str]) -> list[float] | list[str]:
 
 
 def choose_mode(wanted: str) -> str:
-    """`auto` is online if the user is logged in. It never prompts."""
+    """`auto` is online if the user is logged in. It never prompts, and asks no server."""
     import wandb
 
     if wanted == "auto":
@@ -153,6 +153,7 @@ def choose_mode(wanted: str) -> str:
     check_choice("logger.mode", wanted, ("auto", "online", "offline", "disabled"))
     if wanted in ("offline", "disabled"):
         return wanted
+    wandb.setup(wandb.Settings(silent=True))  # or the login waits to ask for the user's name
     if wandb.login(prompt=False, verify=False):
         return "online"
     if wanted == "online":
