@@ -93,6 +93,14 @@ def test_plants_in_a_soil_photo_never_show(size):
     assert np.median(picture, (0, 1)) == pytest.approx(np.median(photo[:8], (0, 1)), abs=8)
 
 
+def test_a_yellowed_leaf_is_no_soil_but_a_stone_of_its_colour_is():
+    photo = np.full((120, 120, 3), (90, 70, 50), np.uint8)
+    photo[20:70, 40:80] = 60, 130, 50
+    photo[70:90, 50:70] = photo[95:105, 10:20] = 100, 90, 30
+    is_bare = soil_of(photo).is_bare
+    assert not is_bare[20:90, 50:70].any() and is_bare[95:105, 10:20].all()
+
+
 @pytest.mark.parametrize("plant_size", [20, 40])
 def test_soil_shrinks_until_its_own_plant_is_as_large_as_the_new_ones(plant_size):
     photo = np.full((120, 120, 3), (90, 70, 50), np.uint8)

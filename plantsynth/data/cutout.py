@@ -43,10 +43,13 @@ def find_plant(photo: Pixels) -> Mask:
 
 
 def find_vegetation(photo: Pixels) -> Mask:
-    """The plant, and whatever else is green."""
-    is_green = -_colours(photo)[..., 0] >= GREENNESS
-    solid = cv2.morphologyEx(is_green.view(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
-    return find_plant(photo) | (solid > 0)
+    """The plant, whatever else is green, and the yellowed or reddened parts that touch them."""
+    colours = _colours(photo)
+    found = find_plant(photo) | _solid(-colours[..., 0] >= GREENNESS, 2)
+    is_coloured = found | _solid(_off_hue(colours, ~found) >= OFF_HUE, 3)
+    count, numbers = cv2.connectedComponents(is_coloured.view(np.uint8))
+    pieces = np.asarray(numbers, np.int32)
+    return (np.bincount(pieces[found], minlength=count) > 0)[pieces]
 
 
 def has_green(photo: Pixels) -> bool:
@@ -80,12 +83,17 @@ def _off_hue(colours: NDArray[np.float32], may_be_soil: Mask) -> NDArray[np.floa
     return np.sqrt(across**2 + np.minimum(along, 0) ** 2)
 
 
+def _solid(mask: Mask, width: int) -> Mask:
+    """Without the parts that are narrower than `width`."""
+    square = np.ones((width, width), np.uint8)
+    return cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, square) > 0
+
+
 def _solid_area(mask: Mask) -> int:
     """Of the parts that are wider than a leaf's fringe, and lie in the middle of the photo."""
     height, width = mask.shape
-    side = max(3, round(max(mask.shape) / 45))
-    solid = cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, np.ones((side, side), np.uint8))
-    return cv2.countNonZero(solid[height // 8 : 7 * height // 8, width // 8 : 7 * width // 8])
+    solid = _solid(mask, max(3, round(max(mask.shape) / 45)))
+    return int(solid[height // 8 : 7 * height // 8, width // 8 : 7 * width // 8].sum())
 
 
 def _main_pieces(mask: Mask, is_core: Mask) -> Mask:
