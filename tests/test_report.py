@@ -11,6 +11,7 @@ from plantsynth.common.files import read_csv, read_json, write_json
 from plantsynth.report.ablation import ablation_exhibits, earlier_weights_changes, with_latest
 from plantsynth.report.ratings import rating_sheets
 from plantsynth.report.records import Run, find_runs
+from plantsynth.report.seedling_claims import claim_exhibits
 from plantsynth.report.variants import Variant
 from plantsynth.runs.folder import read_config
 
@@ -110,6 +111,22 @@ def test_a_switch_is_judged_on_pairs_that_differ_in_it_alone():
     assert table.rows[0]["KID"][:2] == pytest.approx((-0.105, 12.706 * 0.005), abs=1e-4)
 
 
+def test_info_codes_are_judged_on_pairs_of_one_split_that_differ_in_them_alone():
+    def series(name, accuracies, codes, **data):
+        config = {"model": {"info_codes": codes}, "data": data, "seed": 0, "inputs": {}}
+        contents = [
+            {"metrics": {"judge/macro_accuracy": accuracy}, "data": {"split": split}}
+            for split, accuracy in accuracies.items()
+        ]
+        return Variant(name, [Run(Path(), "", config, content) for content in contents])
+
+    info, plain = series("info", {1: 0.8, 2: 0.7, 3: 0.1}, 2), series("plain", {2: 0.4, 1: 0.7}, 0)
+    (table,) = claim_exhibits([info, plain, series("sizes", {1: 0.9}, 2, framing="random_size")])
+    (row,) = (row for row in table.rows if "against" in row["Generator"])
+    assert (row["Generator"], row["Runs"]) == ("info, against plain", 2)
+    assert row["Mean"][:2] == pytest.approx((20, 12.706 * 10), abs=0.01)
+
+
 def test_the_root_study(roots, soils, other_roots, tmp_path):
     words = "study=roots", "preset=tiny", "logger=csv", f"data.root={roots}", f"soils={soils}"
     fewer = "study.folds=[1]", "study.generators=[model1,at_model3]", "study.opacities=[0,0.9]"
@@ -149,6 +166,10 @@ def test_the_seedling_study_reports_a_failure_and_what_needed_it(plants, tmp_pat
     mean = read_csv(tmp_path / "report/tables/seedlings-table3.csv")[-2]
     measured = results(tmp_path / "wacgan/split1")["metrics"]["judge/macro_accuracy"]
     assert float(mean["Samples: wacgan"]) == pytest.approx(100 * measured)
+    claims = read_csv(tmp_path / "report/tables/seedlings-claims.csv")
+    (change,) = (row["Mean"] for row in claims if row["Figure"] == "Change in accuracy")
+    with_codes = results(tmp_path / "wacgan_info/split1")["metrics"]["judge/macro_accuracy"]
+    assert float(change) == pytest.approx(100 * (with_codes - measured))
     verdicts = read_csv(tmp_path / "report/tables/verdict.csv")
     assert [row["Pairs"] for row in verdicts] == ["1"] * 4
     assert "judge on synthetic (seedling_flow, guidance 2)" in [

@@ -5,13 +5,15 @@ from dataclasses import replace
 
 from plantsynth.report import published
 from plantsynth.report.records import Run
-from plantsynth.report.seedlings import RECOGNITION, seedling_exhibits
+from plantsynth.report.seedling_claims import claim_exhibits
+from plantsynth.report.seedlings import RECOGNITION, seedling_exhibits, seedling_generators
 from plantsynth.report.tables import Exhibit, Table
 
 FIGURES = {"traversal": 3, "confusion": 4, "filtering": 5}
 
 
 def seedling_paper_exhibits(runs: Sequence[Run]) -> Iterator[Exhibit]:
+    yield from claim_exhibits(seedling_generators(runs))
     for exhibit in seedling_exhibits(runs):
         if isinstance(exhibit, Table) and exhibit.name == RECOGNITION:
             yield _table3(exhibit)

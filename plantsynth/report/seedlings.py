@@ -20,7 +20,7 @@ TOO_EASY = "Unreliable: samples are recognised more often than real photos"
 
 def seedling_exhibits(runs: Sequence[Run]) -> Iterator[Exhibit]:
     scored = [r for r in runs if r.role == "seedling judge" and ACCURACY in r.metrics]
-    generators = variants(r for r in runs if r.role == "seedling generator" and r.task == "train")
+    generators = seedling_generators(runs)
     judged = [variant for variant in generators if variant.scores(ACCURACY)]
     judges = variants(run for run in scored if run.task == "train" and not run.synthetic)
     if any(run.synthetic or run.has_teacher or run.task != "train" for run in scored):
@@ -29,7 +29,7 @@ def seedling_exhibits(runs: Sequence[Run]) -> Iterator[Exhibit]:
         yield _recognition(like_for_like(judges, judged), judged)
     if generators:
         yield _diversity(generators)
-    if curves := {variant.name: each for variant in judged if (each := _curves(variant))}:
+    if curves := {v.name: each for v in judged if (each := filtering_curves(v))}:
         note = (
             "Means over the splits, with their range shaded. The confidence is the generator's own."
         )
@@ -38,6 +38,10 @@ def seedling_exhibits(runs: Sequence[Run]) -> Iterator[Exhibit]:
     yield from _guidance(runs)
     for number, variant in enumerate(generators):
         yield from _pictures(variant, number)
+
+
+def seedling_generators(runs: Sequence[Run]) -> list[Variant]:
+    return variants(r for r in runs if r.role == "seedling generator" and r.task == "train")
 
 
 def _recognition(judges: list[Variant], generators: list[Variant]) -> Table:
@@ -198,7 +202,7 @@ def _pictures(variant: Variant, number: int) -> Iterator[Picture]:
         yield Picture(f"confusion-{number}", title, note, chart)
 
 
-def _curves(variant: Variant) -> list[Curve]:
+def filtering_curves(variant: Variant) -> list[Curve]:
     """Those that are whole."""
     tables = [run.table("filtering") for run in variant.runs]
     return [
