@@ -143,7 +143,7 @@ def test_a_batch_for_each_device_stays_one(released):
     assert continued_config(stored, stored)["model"]["batch_size"] == 24
 
 
-@pytest.mark.parametrize("name", ["wacgan_info", "seedling_flow"])
+@pytest.mark.parametrize("name", ["wacgan", "wacgan_info", "seedling_flow"])
 def test_a_command_at_preset_cpu_means_what_it_did(home, name):
     words = [f"experiment={name}", "preset=cpu", "data.root=plants"]
     script = "import json, sys; from plantsynth.runs.composer import Composer; "

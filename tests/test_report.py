@@ -111,14 +111,15 @@ def test_a_switch_is_judged_on_pairs_that_differ_in_it_alone():
     assert table.rows[0]["KID"][:2] == pytest.approx((-0.105, 12.706 * 0.005), abs=1e-4)
 
 
-def test_info_codes_are_judged_on_pairs_of_one_split_that_differ_in_them_alone():
+def test_info_codes_are_judged_on_pairs_that_trained_on_the_same_images():
     def series(name, accuracies, codes, **data):
         config = {"model": {"info_codes": codes}, "data": data, "seed": 0, "inputs": {}}
         contents = [
             {"metrics": {"judge/macro_accuracy": accuracy}, "data": {"split": split}}
             for split, accuracy in accuracies.items()
         ]
-        return Variant(name, [Run(Path(), "", config, content) for content in contents])
+        trained = {"training": {"steps": 9}}
+        return Variant(name, [Run(Path(), "", config, trained | each) for each in contents])
 
     info, plain = series("info", {1: 0.8, 2: 0.7, 3: 0.1}, 2), series("plain", {2: 0.4, 1: 0.7}, 0)
     (table,) = claim_exhibits([info, plain, series("sizes", {1: 0.9}, 2, framing="random_size")])

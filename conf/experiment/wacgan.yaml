@@ -1,6 +1,4 @@
 # @package _global_
 defaults:
   - wacgan_info
-
-model:
-  info_codes: 0
+  - override /procedure: wacgan

@@ -50,7 +50,7 @@ def _own_figures(generator: Variant) -> Figures:
 
 
 def _changes_from_codes(info: Variant, plain: Variant) -> Figures:
-    pairs = [pair for pair in product(info.runs, plain.runs) if _adds_only_codes(*pair)]
+    pairs = [pair for pair in product(info.runs, plain.runs) if _adds_codes(*pair)]
 
     def changes(key: str) -> list[float]:
         scores = [(one.score(key), other.score(key)) for one, other in pairs]
@@ -59,6 +59,12 @@ def _changes_from_codes(info: Variant, plain: Variant) -> Figures:
     return {"Change in accuracy": changes(ACCURACY), "Change in coverage": changes("coverage")}
 
 
-def _adds_only_codes(info: Run, plain: Run) -> bool:
-    is_twin = info.repeat == plain.repeat and info.settings | {CODES: "0"} == plain.settings
-    return is_twin and info.settings != plain.settings
+def _adds_codes(info: Run, plain: Run) -> bool:
+    """On the same images, for as many steps. Each may have the model keys that suit it."""
+
+    def rest(run: Run) -> tuple[object, ...]:
+        keys = {key: value for key, value in run.settings.items() if not key.startswith("model.")}
+        return run.repeat, run.steps, keys
+
+    has_codes = [run.settings.get(CODES, "0") != "0" for run in (info, plain)]
+    return has_codes == [True, False] and CODES in plain.settings and rest(info) == rest(plain)

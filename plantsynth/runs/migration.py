@@ -44,7 +44,7 @@ ADDED_KEYS: dict[str, Record] = {
 # Those of them whose default now does something else.
 NEW_DEFAULTS: Record = {"join_norm": True, "atrous_zeros": True, "val_share": 0.1}
 NEW_DEFAULTS |= {"grasses": True, "group": "auto", "appearance": 16, "remembered": 512}
-# The values of preset=cpu that have changed: what each was, and what it is.
+# The values of preset=cpu that have changed, by model or experiment: what each was, and is.
 CPU_CHANGES: dict[str, dict[str, tuple[Any, Any]]] = {
     "WacGANInfo": {
         "budget.default.steps": (3000, 6000),
@@ -58,6 +58,7 @@ CPU_CHANGES: dict[str, dict[str, tuple[Any, Any]]] = {
         "model.learning_rate": (0.001, 0.006),
         "model.critic_learning_rate": (0.001, 0.006),
     },
+    "wacgan": {"model.critic_steps": (2, 3), "model.batch_size": (32, 16)},
     "SeedlingFlow": {
         "budget.default.steps": (5000, 3500),
         "budget.rounds": (4, 2),
@@ -119,12 +120,14 @@ def continued_config(stored: Record, asked: Record) -> Record:
     defaults = NEW_DEFAULTS | {key: asked.get(node, {}).get(key) for key, node in by_preset.items()}
 
     model = stored.get("model", {}).get("_target_", "").rpartition(".")[2]
-    changes = CPU_CHANGES.get(model, {}) if stored["labels"].get("preset") == "cpu" else {}
+    labels, changes = stored["labels"], {}
+    if labels.get("preset") == "cpu":
+        changes = CPU_CHANGES.get(model, {}) | CPU_CHANGES.get(labels.get("experiment"), {})
 
     def meant(then: Record, migrated: Record, now: Record, path: str = "") -> Record:
         node = dict(now)
         for key in now.keys() & migrated.keys():
-            is_changed_preset = changes.get(path + key) == (migrated[key], now[key])
+            is_changed_preset = changes.get(path + key) == ((migrated | then)[key], now[key])
             if isinstance(now[key], dict) and isinstance(then.get(key), dict):
                 node[key] = meant(then[key], migrated[key], now[key], f"{path}{key}.")
             elif is_changed_preset or now[key] == (defaults | then).get(key):

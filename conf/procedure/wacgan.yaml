@@ -1,0 +1,6 @@
+# @package _global_
+defaults:
+  - wacgan_info
+
+model:
+  info_codes: 0
