@@ -2,9 +2,12 @@
 
 import fcntl
 import os
+import tempfile
 from pathlib import Path
 
 os.environ.update(WANDB_MODE="offline", HF_HUB_OFFLINE="1", OMP_NUM_THREADS="1")
+# Empty, so that no test passes only where weights were once downloaded.
+os.environ["HF_HUB_CACHE"] = str(Path(tempfile.gettempdir(), "plantsynth-no-weights"))
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of 100 jobs compiles plantsynth anew
 os.environ["PYTHONPATH"] = os.pathsep.join(
     [str(Path(__file__).parent), os.getenv("PYTHONPATH", "")]

@@ -139,7 +139,7 @@ def test_the_flow_learns_and_its_controls_are_calibrated(arguments, trained, tmp
 def test_the_flow_trains_for_less_on_few_images(plants, tmp_path):
     words = "experiment=seedling_flow", "preset=cpu", f"data.root={plants}", "data.per_class=1"
     small = "data.size=36", "generator.widths=[8]", "callbacks.fid_kid=null", "budget.rounds=1"
-    succeed(*words, *small, "logger=csv", f"out={tmp_path}")
+    succeed(*words, *small, "model.appearance=0", "logger=csv", f"out={tmp_path}")
     assert results(tmp_path)["training"]["steps"] == 10  # 100 epochs of 3 images, in batches of 32
 
 
