@@ -66,5 +66,5 @@ def _adds_codes(info: Run, plain: Run) -> bool:
         keys = {key: value for key, value in run.settings.items() if not key.startswith("model.")}
         return run.repeat, run.steps, keys
 
-    has_codes = [run.settings.get(CODES, "0") != "0" for run in (info, plain)]
-    return has_codes == [True, False] and CODES in plain.settings and rest(info) == rest(plain)
+    has_codes, has_none = info.settings.get(CODES, "0") != "0", plain.settings.get(CODES) == "0"
+    return has_codes and has_none and rest(info) == rest(plain)
