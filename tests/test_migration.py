@@ -151,5 +151,6 @@ def test_a_command_at_preset_cpu_means_what_it_did(home, name):
     environment = os.environ | {"PYTHONPATH": str(home / "release")}
     printed = subprocess.check_output([sys.executable, "-c", script, *words], env=environment)
     stored = json.loads(printed) | {"format": 1}
+    stored["labels"] = {"experiment": "mine", "preset": "mine"}  # as if extended by a user
     assert differences_between(stored, Composer().job(words).config) == []
     assert differences_between(stored, Composer().job([*words, "data.size=128"]).config)

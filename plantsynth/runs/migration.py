@@ -44,7 +44,7 @@ ADDED_KEYS: dict[str, Record] = {
 # Those of them whose default now does something else.
 NEW_DEFAULTS: Record = {"join_norm": True, "atrous_zeros": True, "val_share": 0.1}
 NEW_DEFAULTS |= {"grasses": True, "group": "auto", "appearance": 16, "remembered": 512}
-# The values of preset=cpu that have changed, by model or experiment: what each was, and is.
+# The values of preset=cpu that have changed, by model: what each was, and is.
 CPU_CHANGES: dict[str, dict[str, tuple[Any, Any]]] = {
     "WacGANInfo": {
         "budget.default.steps": (3000, 6000),
@@ -58,7 +58,6 @@ CPU_CHANGES: dict[str, dict[str, tuple[Any, Any]]] = {
         "model.learning_rate": (0.001, 0.006),
         "model.critic_learning_rate": (0.001, 0.006),
     },
-    "wacgan": {"model.critic_steps": (2, 3), "model.batch_size": (32, 16)},
     "SeedlingFlow": {
         "budget.default.steps": (5000, 3500),
         "budget.rounds": (4, 2),
@@ -68,6 +67,7 @@ CPU_CHANGES: dict[str, dict[str, tuple[Any, Any]]] = {
         "model.sample_steps": (12, 24),
     },
 }
+CPU_CHANGES_WITHOUT_CODES = {"model.critic_steps": (2, 3), "model.batch_size": (32, 16)}
 REMOVED_KEYS = ("tiles_during_training",)
 BATCH_SIZES = ("batch_size", "frozen_batch_size")  # were those of each device
 
@@ -119,15 +119,12 @@ def continued_config(stored: Record, asked: Record) -> Record:
     by_preset = {"size": "data", "encoder": "model"}
     defaults = NEW_DEFAULTS | {key: asked.get(node, {}).get(key) for key, node in by_preset.items()}
 
-    model = stored.get("model", {}).get("_target_", "").rpartition(".")[2]
-    labels, changes = stored["labels"], {}
-    if labels.get("preset") == "cpu":
-        changes = CPU_CHANGES.get(model, {}) | CPU_CHANGES.get(labels.get("experiment"), {})
+    changes = _preset_changes(stored)
 
     def meant(then: Record, migrated: Record, now: Record, path: str = "") -> Record:
         node = dict(now)
         for key in now.keys() & migrated.keys():
-            is_changed_preset = changes.get(path + key) == ((migrated | then)[key], now[key])
+            is_changed_preset = (path + key, ((migrated | then)[key], now[key])) in changes
             if isinstance(now[key], dict) and isinstance(then.get(key), dict):
                 node[key] = meant(then[key], migrated[key], now[key], f"{path}{key}.")
             elif is_changed_preset or now[key] == (defaults | then).get(key):
@@ -135,6 +132,16 @@ def continued_config(stored: Record, asked: Record) -> Record:
         return node
 
     return meant(stored, migrated_config(stored), asked)
+
+
+def _preset_changes(stored: Record) -> list[tuple[str, tuple[Any, Any]]]:
+    """Found by the config's values, since users' own experiments and presets have other names."""
+    if stored["preset"]["name"] != "cpu":
+        return []
+    model = stored.get("model", {})
+    changes = CPU_CHANGES.get(model.get("_target_", "").rpartition(".")[2], {})
+    without_codes = CPU_CHANGES_WITHOUT_CODES if model.get("info_codes") == 0 else {}
+    return [*changes.items(), *without_codes.items()]
 
 
 def _migrated_node(node: Any) -> Any:
