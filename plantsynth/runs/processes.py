@@ -66,7 +66,9 @@ def run_together[Result](
 ) -> tuple[Result | None, int | None]:
     """The first one's result, or else the first failure: the rest would wait for it for ever."""
     # A sweep's job has the imports and has computed nothing yet, so it is safe to copy.
-    method = "fork" if multiprocessing.parent_process() else "spawn"
+    method = "fork" if multiprocessing.parent_process() else "forkserver"
+    if method == "forkserver":
+        start_fork_server()
     children = [Child(work, method) for work in works]
     running, results = list(children), {}
     while running:
