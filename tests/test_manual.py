@@ -30,7 +30,8 @@ def test_the_manuals_commands(roots, other_roots, soils, plants, tmp_path, monke
     lines = [line for page in pages for block in blocks(page, "sh") for line in block.splitlines()]
     assert len(lines) > 20
     for line in lines:
-        succeed(*shlex.split(line)[1:], "preset=tiny", "logger=csv", "trainer.accelerator=cpu")
+        words = *shlex.split(line)[1:], "preset=tiny", "logger=csv", "trainer.accelerator=cpu"
+        succeed(*words, *([] if "task=" in line else ["budget.rounds=1"]))
 
     names = {"mask": np.eye(80, dtype=bool)}
     for block in blocks("docs/reference.md", "python"):

@@ -15,6 +15,8 @@ from plantsynth.report.seedling_claims import claim_exhibits
 from plantsynth.report.variants import Variant
 from plantsynth.runs.folder import read_config
 
+ONE_ROUND = "budget.rounds=1"
+
 
 def report(runs, *extra):
     out = runs.parent / "report"
@@ -46,9 +48,8 @@ def test_a_users_own_runs_are_reported_in_plain_words(trained, tmp_path):
 
 def test_the_usefulness_study_ends_in_an_interval(roots, soils, tmp_path):
     words = "study=usefulness", "experiment=unet", "preset=tiny", "logger=csv", "data.folds=2"
-    succeed(
-        *words, f"data.root={roots}", f"soils={soils}", "data.train_share=0.5", f"out={tmp_path}"
-    )
+    words += f"data.root={roots}", f"soils={soils}", "data.train_share=0.5"
+    succeed(*words, ONE_ROUND, f"out={tmp_path}")
     (row,) = read_csv(tmp_path / "report/tables/verdict.csv")
     assert (row["Pairs"], row["Test groups"]) == ("2", "15")
     assert float(row["95% interval from"]) <= float(row["Difference"])
@@ -131,9 +132,8 @@ def test_info_codes_are_judged_on_pairs_that_trained_on_the_same_images():
 def test_the_root_study(roots, soils, other_roots, tmp_path):
     words = "study=roots", "preset=tiny", "logger=csv", f"data.root={roots}", f"soils={soils}"
     fewer = "study.folds=[1]", "study.generators=[model1,at_model3]", "study.opacities=[0,0.9]"
-    succeed(
-        *words, *fewer, f"test={other_roots}", "study.jobs.unet.budget.steps=2", f"out={tmp_path}"
-    )
+    words += "budget.steps=2", ONE_ROUND
+    succeed(*words, *fewer, f"test={other_roots}", f"out={tmp_path}")
     tables = {file.stem for file in (tmp_path / "report/tables").glob("*.tex")}
     assert tables == {"verdict", *(f"roots-table{number}" for number in (2, 4, 5, 6, 7, 8))}
     rows = read_csv(tmp_path / "report/tables/roots-table8.csv")
@@ -147,13 +147,8 @@ def test_the_root_study(roots, soils, other_roots, tmp_path):
 
 
 def test_the_seedling_study_reports_a_failure_and_what_needed_it(plants, tmp_path):
-    words = (
-        "study=seedlings",
-        "preset=tiny",
-        "logger=csv",
-        f"data.root={plants}",
-        "study.splits=[1]",
-    )
+    words = "study=seedlings", "preset=tiny", "logger=csv", f"data.root={plants}"
+    words += "study.splits=[1]", ONE_ROUND
     parts = "study.parts=[generators,usefulness,guidance,sizes]", "study.guidances=[1,2]"
     broken = "study.jobs.wacgan.data.size=40", "study.jobs.generate.min_confidence=2"
     assert run(*words, *parts, *broken, f"out={tmp_path}").exit_code == 1

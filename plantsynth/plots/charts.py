@@ -28,8 +28,8 @@ def confusion_chart(counts: NDArray[Any], names: Sequence[str], title: str) -> P
         axes.set_xticks(places, names, rotation=45, ha="right", parse_math=False)
         axes.set_yticks(places, names, parse_math=False)
         for (row, column), share in np.ndenumerate(shares):
-            colour = "white" if share > 55 else "black"
-            axes.text(column, row, f"{share:.1f}", ha="center", va="center", color=colour, size=8)
+            style = {"color": "white" if share > 55 else "black", "size": 8, "in_layout": False}
+            axes.text(column, row, f"{share:.1f}", style, ha="center", va="center")
     return _pixels(figure)
 
 
